@@ -1,0 +1,56 @@
+// Package testenv finds what tests need beyond Go, and skips them with a
+// message when it is missing.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Missing skips the test, or fails it when GAINKEEPER_NO_SKIP is set.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("GAINKEEPER_NO_SKIP") != "" {
+		t.Fatalf("%s is missing, and GAINKEEPER_NO_SKIP is set", what)
+	}
+	t.Skipf("skipped: needs %s", what)
+}
+
+// Program returns the path of the first of the named programs that is installed.
+func Program(t testing.TB, names ...string) string {
+	t.Helper()
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Missing(t, names[0])
+	return ""
+}
+
+// Root returns the project's top folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Data returns the path of a public data file, which is kept beside the project.
+func Data(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "..", "shared", "data", name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, "the public data file "+name)
+	}
+	return path
+}
+
+// Size returns full when GAINKEEPER_FULL is set, and otherwise quick.
+func Size(quick, full int) int {
+	if os.Getenv("GAINKEEPER_FULL") != "" {
+		return full
+	}
+	return quick
+}
