@@ -1,0 +1,16 @@
+// Gainkeeper controls plants over MQTT, learns better gains while they run, and
+// installs only those that the data shows to be safe.
+package main
+
+import (
+	"os"
+
+	"gainkeeper/internal/cli"
+)
+
+type commands struct {
+}
+
+func main() {
+	os.Exit(cli.Main("gainkeeper", "A feedback controller for plants on MQTT that learns while it runs.", &commands{}))
+}

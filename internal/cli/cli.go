@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// usageError is a mistake in the command line that only the command can see.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// Usage returns an error that ends the program with exit status 2.
+func Usage(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
+
+// Version is the module version that the Go toolchain stamped on the binary.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// Main parses the command line into commands, a pointer to a kong grammar, runs
+// the chosen command's Run(ctx context.Context) error, and returns the exit status.
+// The first SIGINT or SIGTERM cancels ctx; a second one ends the process.
+func Main(name, description string, commands any) int {
+	var global struct {
+		Version kong.VersionFlag `help:"Print the version and exit."`
+	}
+	parser := kong.Must(commands, kong.Name(name), kong.Description(description),
+		kong.Embed(&global), kong.Vars{"version": name + " " + Version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		parser.Errorf("%s (see %s --help)", err, name)
+		return exitUsage
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(); err != nil {
+		parser.Errorf("%s", err)
+		return exitStatus(err)
+	}
+	return 0
+}
+
+func exitStatus(err error) int {
+	if errors.As(err, new(usageError)) {
+		return exitUsage
+	}
+	return exitFailed
+}
