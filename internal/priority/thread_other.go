@@ -1,0 +1,23 @@
+//go:build !linux
+
+package priority
+
+import (
+	"errors"
+	"time"
+)
+
+var errNeedsLinux = errors.New("only Linux offers this")
+
+type thread struct{}
+
+func backgroundThread() thread        { return thread{} }
+func (thread) lower() bool            { return false }
+func (thread) raise()                 {}
+func (thread) cpuTime() time.Duration { return 0 }
+
+// RealTime is refused on this system.
+func RealTime(int) error { return errNeedsLinux }
+
+// Pin is refused on this system.
+func Pin([]int) error { return errNeedsLinux }
