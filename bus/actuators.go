@@ -1,0 +1,140 @@
+package bus
+
+import (
+	"math"
+	"time"
+)
+
+// Actuators turns the controller's commands into the messages of a mapped
+// device, and knows which values were really in force. At each tick call
+// Applied, step the controller, then call Command.
+type Actuators struct {
+	inputs    []*actuator
+	readBacks gauges
+	send      func(input int, payload []byte) bool
+	payload   []byte
+	tick      time.Duration
+}
+
+type actuator struct {
+	Input
+	format   format
+	pulses   proportioner
+	readBack *gauge
+
+	sent   float64 // NaN before the first command, and after one that could not be sent
+	sentAt time.Time
+	// The device last reported what it had been sent, so it can be trusted with the next command.
+	obedient bool
+}
+
+// NewActuators returns the actuators of a valid, mapped config. send publishes
+// a payload on the topic of the given input and reports whether it went, as
+// Slot.Send does; it must not keep the payload.
+func NewActuators(c Config, send func(input int, payload []byte) bool) *Actuators {
+	a := &Actuators{send: send, tick: c.Tick}
+	for _, in := range c.Inputs {
+		one := &actuator{Input: in, sent: math.NaN()}
+		one.format, _ = newFormat(in) // checked by Validate
+		if in.Relay != nil {
+			one.pulses = proportioner{period: in.Relay.Period, tick: c.Tick}
+		}
+		if in.ReadBack != nil {
+			one.readBack = newGauge(in.Name, *in.ReadBack, nil, max(c.Tick, in.MinInterval))
+			one.readBack.observe = func(r Reading) {
+				if r.Err == nil {
+					one.obedient = one.agrees(one.level(r.Value))
+				}
+			}
+			a.readBacks = append(a.readBacks, one.readBack)
+		}
+		a.inputs = append(a.inputs, one)
+	}
+	return a
+}
+
+// Topics returns the read-back topics to subscribe to.
+func (a *Actuators) Topics() []string { return a.readBacks.topics() }
+
+// Handle reads a read-back that arrived at now, and ignores other topics.
+func (a *Actuators) Handle(m Message, now time.Time) error { return a.readBacks.handle(m, now) }
+
+// Disconnected must be called when the broker is lost.
+func (a *Actuators) Disconnected() {
+	a.readBacks.disconnect()
+	for _, in := range a.inputs {
+		in.sent = math.NaN()
+	}
+}
+
+// Command publishes u. Commands are repeated even when unchanged, to feed the
+// device's own time-out. With safe set, u is the safe output, and a change to
+// it does not wait for the minimum interval.
+func (a *Actuators) Command(now time.Time, u []float64, safe bool) {
+	for i, in := range a.inputs {
+		v := u[i]
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			v = in.Safe
+		}
+		if in.Relay != nil {
+			on := in.pulses.step(now, (v-in.Min)/(in.Max-in.Min), in.sent == in.Max)
+			if v = in.Min; on {
+				v = in.Max
+			}
+		}
+		// Ticks jitter, so an interval of n ticks must not turn into n + 1.
+		early := in.MinInterval > 0 && !math.IsNaN(in.sent) && now.Sub(in.sentAt) < in.MinInterval-a.tick/10
+		if early && (!safe || v == in.sent) {
+			continue
+		}
+		a.payload = in.format.append(a.payload[:0], v)
+		if in.sent, in.sentAt = v, now; !a.send(i, a.payload) {
+			in.sent = math.NaN()
+		}
+	}
+}
+
+// Applied fills u with the values in force since the last call to Command,
+// with NaN where that is unknown, and reports whether all are known. A relay
+// gives its Min or its Max.
+func (a *Actuators) Applied(now time.Time, u []float64) (known bool) {
+	known = true
+	for i, in := range a.inputs {
+		u[i] = in.applied(now)
+		known = known && !math.IsNaN(u[i])
+	}
+	return known
+}
+
+func (in *actuator) applied(now time.Time) float64 {
+	g := in.readBack
+	if g == nil {
+		return in.sent
+	}
+	reported := in.level(g.value)
+	switch {
+	case g.has && in.agrees(reported):
+		return reported // at any age: many devices report only changes
+	case !g.usable(now):
+		return math.NaN()
+	case in.obedient && g.MaxAge > 0:
+		return in.sent // the next periodic report is not due yet
+	}
+	return reported
+}
+
+// level converts a read-back to the input's units: a relay reports on or off.
+func (in *actuator) level(reported float64) float64 {
+	switch {
+	case in.Relay == nil:
+		return reported
+	case reported != 0:
+		return in.Max
+	}
+	return in.Min
+}
+
+// agrees allows for a device that reports in steps of up to 1% of the range.
+func (in *actuator) agrees(reported float64) bool {
+	return math.Abs(reported-in.sent) <= (in.Max-in.Min)/200
+}

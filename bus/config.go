@@ -1,0 +1,189 @@
+package bus
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"gainkeeper/internal/fault"
+)
+
+// Config is how one loop meets the broker. Either every signal and input has
+// a topic of its own (the loop is mapped), or none has (it is native).
+// Fields that YAML skips are copies of the loop's or the controller's settings.
+type Config struct {
+	Broker               Broker
+	Name                 string
+	Tick                 time.Duration
+	States, Disturbances []Signal
+	Inputs               []Input
+}
+
+// Source is where a value is found on the broker: value = raw × Scale + Offset.
+type Source struct {
+	Topic  string        `yaml:"topic"`
+	Path   string        `yaml:"path"`  // empty for a bare value
+	Scale  *float64      `yaml:"scale"` // default 1
+	Offset float64       `yaml:"offset"`
+	MaxAge time.Duration `yaml:"max_age"` // default: three ticks, or no limit with Availability
+	// Availability is a topic on which the device says that it is online. The
+	// value then holds for as long as the device is, even if it was retained.
+	Availability string `yaml:"availability"`
+}
+
+// Signal is a measured state or disturbance.
+type Signal struct {
+	Source `yaml:",inline"`
+	Name   string    `yaml:"-"`
+	Valid  []float64 `yaml:"-"` // [lowest, highest], or empty
+}
+
+// Input is an actuator.
+type Input struct {
+	Topic       string        `yaml:"topic"`
+	Template    string        `yaml:"template"` // a payload that holds {{value}}; default: the bare value
+	MinInterval time.Duration `yaml:"min_interval"`
+	Relay       *Relay        `yaml:"relay"`
+	ReadBack    *Source       `yaml:"readback"`
+
+	Name           string  `yaml:"-"`
+	Min, Max, Safe float64 `yaml:"-"`
+	Decimals       *int    `yaml:"-"`
+}
+
+// Relay makes an input time-proportioned: in each period it is on for the
+// share of its range that the controller asks for. Off is Min and on is Max.
+type Relay struct {
+	Period time.Duration `yaml:"period"`
+	On     string        `yaml:"on"`  // default ON
+	Off    string        `yaml:"off"` // default OFF
+}
+
+func (r *Relay) words() (on, off string) { return cmp.Or(r.On, "ON"), cmp.Or(r.Off, "OFF") }
+
+// Mapped reports whether the loop uses the device's own topics.
+func (c Config) Mapped() bool {
+	return slices.ContainsFunc(c.signals(), func(s Signal) bool { return s.Topic != "" }) ||
+		slices.ContainsFunc(c.Inputs, func(in Input) bool { return in.Topic != "" })
+}
+
+// Topics returns the loop's native topics.
+func (c Config) Topics() Topics { return TopicsOf(c.Name) }
+
+func (c Config) signals() []Signal { return slices.Concat(c.States, c.Disturbances) }
+
+// A name is also a folder's name and a level of a topic.
+var loopName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,63}$`)
+
+// ValidateName checks a loop's name.
+func ValidateName(name string) error {
+	if !loopName.MatchString(name) {
+		return fault.At("name", "must be 1 to 64 letters, digits, _, - or ., and start with a letter, digit or _")
+	}
+	return nil
+}
+
+// Validate returns the first fault, as a *fault.Field.
+func (c Config) Validate() error {
+	if err := cmp.Or(ValidateName(c.Name), c.Broker.Validate()); err != nil {
+		return err
+	}
+	mapped := c.Mapped()
+	for i, s := range c.signals() {
+		at := fmt.Sprintf("states[%d]", i)
+		if i >= len(c.States) {
+			at = fmt.Sprintf("disturbances[%d]", i-len(c.States))
+		}
+		if mapped || s.Source != (Source{}) {
+			if err := c.validateSource(at, s.Source); err != nil {
+				return err
+			}
+		}
+	}
+	for i, in := range c.Inputs {
+		if mapped || in.Template != "" || in.MinInterval != 0 || in.Relay != nil || in.ReadBack != nil {
+			if err := c.validateInput(i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c Config) validateTopic(at, topic string) error {
+	if topic == "" {
+		return fault.At(at, "is needed: a loop that maps a device needs a topic for every signal and input")
+	}
+	if err := checkTopic(topic); err != nil {
+		return fault.At(at, "%v", err)
+	}
+	if t := c.Topics(); slices.Contains([]string{t.Gain, t.Status, t.Event}, topic) || strings.HasPrefix(topic, t.Set) {
+		return fault.At(at, "is one of the daemon's own topics")
+	}
+	return nil
+}
+
+func (c Config) validateSource(at string, s Source) error {
+	if err := cmp.Or(c.validateTopic(at+".topic", s.Topic), fault.Finite(at+".scale", s.scale()), fault.Finite(at+".offset", s.Offset)); err != nil {
+		return err
+	}
+	if _, err := parsePath(s.Path); err != nil {
+		return fault.At(at+".path", "%v", err)
+	}
+	switch {
+	case s.scale() == 0:
+		return fault.At(at+".scale", "must not be 0")
+	case s.MaxAge < 0:
+		return fault.At(at+".max_age", "must be positive")
+	case slices.ContainsFunc(c.Inputs, func(in Input) bool { return in.Topic == s.Topic }):
+		return fault.At(at+".topic", "is also an input's topic, so the daemon would read its own commands")
+	case s.Availability == s.Topic:
+		return fault.At(at+".availability", "must differ from topic")
+	case s.Availability != "":
+		return c.validateTopic(at+".availability", s.Availability)
+	}
+	return nil
+}
+
+func (s Source) scale() float64 {
+	if s.Scale == nil {
+		return 1
+	}
+	return *s.Scale
+}
+
+func (c Config) validateInput(i int) error {
+	at, in := fmt.Sprintf("inputs[%d]", i), c.Inputs[i]
+	if err := c.validateTopic(at+".topic", in.Topic); err != nil {
+		return err
+	}
+	format, err := newFormat(in)
+	if err != nil {
+		return fault.At(at+".template", "%v", err)
+	}
+	for _, other := range c.Inputs[:i] {
+		if f, _ := newFormat(other); other.Topic == in.Topic && f.before == format.before && f.after == format.after {
+			return fault.At(at+".topic", "is also the topic of %s, with the same template", other.Name)
+		}
+	}
+	if in.MinInterval < 0 {
+		return fault.At(at+".min_interval", "must be positive")
+	}
+	if in.Relay != nil {
+		switch on, off := in.Relay.words(); {
+		case in.Relay.Period < 2*c.Tick:
+			return fault.At(at+".relay.period", "must be at least two ticks (%v), since a relay switches on ticks", 2*c.Tick)
+		case in.Relay.Period < 2*in.MinInterval:
+			return fault.At(at+".min_interval", "must be at most half of the relay's period")
+		case on == off:
+			return fault.At(at+".relay", "needs different words for on and off")
+		}
+	}
+	if in.ReadBack != nil {
+		return c.validateSource(at+".readback", *in.ReadBack)
+	}
+	return nil
+}

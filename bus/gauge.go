@@ -1,0 +1,197 @@
+package bus
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// ErrAbsent means that a message is well formed but lacks a signal's path.
+// Devices that send only what changed do this all the time.
+var ErrAbsent = errors.New("the message lacks the path")
+
+// gauge follows one Source and keeps its latest valid value.
+type gauge struct {
+	Source
+	name    string
+	valid   []float64
+	steps   []step
+	observe func(Reading)
+
+	value    float64
+	at       time.Time
+	has      bool
+	presence presence
+	problem  error // why the latest message gave no value
+}
+
+type presence uint8
+
+const (
+	unheard presence = iota
+	online
+	offline
+)
+
+// Reading is what one message meant for one signal.
+type Reading struct {
+	Name  string
+	Value float64
+	Err   error // ErrRetained, ErrAbsent or why the value is invalid
+}
+
+func newGauge(name string, s Source, valid []float64, tick time.Duration) *gauge {
+	if s.MaxAge == 0 && s.Availability == "" {
+		s.MaxAge = max(3*tick, 100*time.Millisecond) // the floor allows for the scheduler
+	}
+	steps, _ := parsePath(s.Path) // checked by Validate
+	return &gauge{Source: s, name: name, valid: valid, steps: steps, observe: func(Reading) {}}
+}
+
+func (g *gauge) extract(m Message) (float64, error) {
+	raw, err := rawValue(m, g.steps)
+	if err != nil {
+		return 0, err
+	}
+	v := raw*g.scale() + g.Offset
+	if len(g.valid) == 2 && (v < g.valid[0] || v > g.valid[1]) {
+		return 0, fmt.Errorf("%g is outside the valid range, %g to %g", v, g.valid[0], g.valid[1])
+	}
+	return v, checkMagnitude(v)
+}
+
+func rawValue(m Message, steps []step) (float64, error) {
+	if m.Oversize {
+		return 0, errOversize
+	}
+	text := unquote(view(m.Payload))
+	if len(steps) == 0 && strings.HasPrefix(text, "{") {
+		return 0, fmt.Errorf("%s is not a bare value; set path to the key that holds it", excerpt(text))
+	}
+	if len(steps) == 0 {
+		return parseValue(text)
+	}
+	document, err := parseJSON(view(m.Payload))
+	if err != nil {
+		return 0, err
+	}
+	if document.Type != gjson.JSON {
+		return 0, fmt.Errorf("%s is a bare value, but the signal has a path", excerpt(text))
+	}
+	found := find(document, steps)
+	if !found.Exists() {
+		return 0, ErrAbsent
+	}
+	return jsonValue(found)
+}
+
+// measure handles a message on the gauge's topic, and returns an error if it is bad.
+func (g *gauge) measure(m Message, now time.Time) error {
+	v, err := g.extract(m)
+	// A retained value is current only if an online device would have replaced it.
+	if err == nil && m.Retained && (g.MaxAge > 0 || g.presence == offline) {
+		err = ErrRetained
+	}
+	g.observe(Reading{Name: g.name, Value: v, Err: err})
+	g.problem = err
+	switch {
+	case err == nil:
+		g.value, g.at, g.has = v, now, true
+		return nil
+	case errors.Is(err, ErrAbsent), errors.Is(err, ErrRetained):
+		return nil
+	case g.MaxAge == 0:
+		g.has = false // no age would ever retire the value that this one replaces
+	}
+	return fmt.Errorf("%s: %w", g.name, err)
+}
+
+// announce handles a message on the availability topic. Anything but "online" counts as offline.
+func (g *gauge) announce(m Message) error {
+	word := unquote(view(m.Payload))
+	if strings.HasPrefix(word, "{") {
+		word = gjson.Get(word, "state").String()
+	}
+	word = strings.ToLower(word)
+	if slices.Contains([]string{"online", "true", "on", "1", "connected", "ready"}, word) {
+		g.presence = online
+		return nil
+	}
+	g.presence, g.has = offline, false
+	if slices.Contains([]string{"offline", "false", "off", "0", "disconnected", "lost", ""}, word) {
+		return nil
+	}
+	return fmt.Errorf("%s is neither online nor offline", excerpt(view(m.Payload)))
+}
+
+func (g *gauge) usable(now time.Time) bool {
+	return g.has && (g.Availability == "" || g.presence == online) && (g.MaxAge == 0 || now.Sub(g.at) <= g.MaxAge)
+}
+
+// why says why the gauge is not usable.
+func (g *gauge) why() string {
+	switch {
+	case g.presence == offline:
+		return "the device is offline, says topic " + g.Availability
+	case g.has && g.Availability != "" && g.presence == unheard:
+		return "no data yet on topic " + g.Availability
+	case errors.Is(g.problem, ErrAbsent):
+		return fmt.Sprintf("the messages on topic %s lack the path %s", g.Topic, g.Path)
+	case errors.Is(g.problem, ErrRetained):
+		return "no data yet on topic " + g.Topic + ", only a retained message of unknown age"
+	case g.problem != nil:
+		return onTopic(g.Topic, g.problem).Error()
+	case g.has:
+		return fmt.Sprintf("no data on topic %s for more than %v (max_age)", g.Topic, g.MaxAge)
+	}
+	return "no data yet on topic " + g.Topic
+}
+
+// gauges routes messages to the gauges that they concern.
+type gauges []*gauge
+
+// topics lists the availability topics first, so that a retained value meets a known presence.
+func (gs gauges) topics() []string {
+	var topics []string
+	add := func(topic string) {
+		if topic != "" && !slices.Contains(topics, topic) {
+			topics = append(topics, topic)
+		}
+	}
+	for _, g := range gs {
+		add(g.Availability)
+	}
+	for _, g := range gs {
+		add(g.Topic)
+	}
+	return topics
+}
+
+func (gs gauges) handle(m Message, now time.Time) (first error) {
+	for _, g := range gs {
+		var err error
+		switch m.Topic {
+		case g.Topic:
+			err = g.measure(m, now)
+		case g.Availability:
+			err = g.announce(m)
+		}
+		if err != nil && first == nil {
+			first = onTopic(m.Topic, err)
+		}
+	}
+	return first
+}
+
+// disconnect forgets the values that are trusted only because a change would have been heard.
+func (gs gauges) disconnect() {
+	for _, g := range gs {
+		if g.MaxAge == 0 {
+			g.has, g.presence = false, unheard
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package bus
+
+import (
+	"math"
+	"time"
+)
+
+// Sensors keeps the latest valid value of each mapped state and disturbance.
+type Sensors struct{ gauges gauges }
+
+// NewSensors returns the sensors of a valid, mapped config.
+func NewSensors(c Config) *Sensors {
+	s := new(Sensors)
+	for _, signal := range c.signals() {
+		s.gauges = append(s.gauges, newGauge(signal.Name, signal.Source, signal.Valid, c.Tick))
+	}
+	return s
+}
+
+// Topics returns the topics to subscribe to.
+func (s *Sensors) Topics() []string { return s.gauges.topics() }
+
+// Observe has Handle call f for each signal that a message concerns.
+func (s *Sensors) Observe(f func(Reading)) {
+	for _, g := range s.gauges {
+		g.observe = f
+	}
+}
+
+// Handle reads a message that arrived at now, and ignores other topics. An
+// error names the topic, the signal and the cause; the other signals in the
+// same message are still read.
+func (s *Sensors) Handle(m Message, now time.Time) error { return s.gauges.handle(m, now) }
+
+// Disconnected must be called when the broker is lost.
+func (s *Sensors) Disconnected() { s.gauges.disconnect() }
+
+// Read fills x and d, with NaN for a signal that has no usable value at now,
+// and reports whether every signal has one.
+func (s *Sensors) Read(now time.Time, x, d []float64) (complete bool) {
+	complete = true
+	for i, g := range s.gauges {
+		v := g.value
+		if !g.usable(now) {
+			v, complete = math.NaN(), false
+		}
+		if i < len(x) {
+			x[i] = v
+		} else {
+			d[i-len(x)] = v
+		}
+	}
+	return complete
+}
+
+// Missing says why each unusable signal is so, such as "temp: no data yet on
+// topic tele/oven/SENSOR". A text stays the same for as long as its cause does.
+func (s *Sensors) Missing(now time.Time) []string {
+	var reasons []string
+	for _, g := range s.gauges {
+		if !g.usable(now) {
+			reasons = append(reasons, g.name+": "+g.why())
+		}
+	}
+	return reasons
+}
