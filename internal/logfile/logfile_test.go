@@ -109,8 +109,8 @@ func TestTimeShowsGapsAndThePeriod(t *testing.T) {
 		{"time", func(at time.Time) string { return fmt.Sprintf("%.9f", 25569+float64(at.Unix())/86400) }},
 	} {
 		text := c.header + ",temp,heat\n"
-		for i, seconds := range []time.Duration{0, 5, 10, 20, 25, 25, 30} {
-			text += fmt.Sprintf("%s,%d,0\n", c.spell(start.Add(seconds*time.Second)), i)
+		for i, seconds := range []int{0, 5, 10, 20, 25, 25, 30} {
+			text += fmt.Sprintf("%s,%d,0\n", c.spell(start.Add(time.Duration(seconds)*time.Second)), i)
 		}
 		got, summary, err := read(text, logfile.Options{Tick: 5 * time.Second})
 		if got != "|[0 0][1 0][2 0]|[3 0][4 0]|[5 0][6 0]" || err != nil || summary.Period.Round(time.Millisecond) != 5*time.Second || summary.UnitAssumed {
