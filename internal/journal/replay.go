@@ -1,0 +1,97 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"gainkeeper/controller"
+)
+
+// Replayed is the outcome of a replay.
+type Replayed struct {
+	Runs      int         `json:"runs"`
+	Ticks     int64       `json:"ticks"`
+	Commands  int64       `json:"commands"`
+	Gaps      int         `json:"gaps"`
+	Skipped   int64       `json:"skipped"`   // ticks between a gap and the next checkpoint
+	Different int64       `json:"different"` // ticks with another input, and commands that were refused
+	First     *Difference `json:"first,omitempty"`
+}
+
+// Difference is where a replay and the journal part.
+type Difference struct {
+	Tick     int64     `json:"tick"`
+	Recorded []float64 `json:"recorded,omitempty"`
+	Replayed []float64 `json:"replayed,omitempty"`
+	Refusal  string    `json:"refusal,omitempty"`
+}
+
+// player takes a controller through entries. It uses a checkpoint only where
+// it has lost the thread, so that an error cannot hide behind the next one.
+type player struct {
+	Replayed
+	run        *Run
+	controller *controller.Controller // nil until the first checkpoint
+	following  bool
+}
+
+// Replay reruns the whole journal through the controller and compares every input, bit for bit.
+func (r *Reader) Replay(ctx context.Context) (Replayed, error) {
+	var p player
+	err := p.playFrom(ctx, r, 0)
+	return p.Replayed, named(r.path, err)
+}
+
+func (p *player) playFrom(ctx context.Context, r *Reader, id int64) error {
+	for e, err := range r.entries(id, false) {
+		if err == nil {
+			err = p.play(e)
+		}
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *player) play(e Entry) (err error) {
+	if e.Run != p.run {
+		p.run, p.following = e.Run, false
+		p.Runs++
+	}
+	switch {
+	case e.Checkpoint != nil && !p.following:
+		if p.controller, err = controller.New(e.Run.Config, 0); err != nil {
+			return fmt.Errorf("the config of run %d: %w", e.Run.ID, err)
+		}
+		p.following = true
+		return p.controller.Restore(e.Checkpoint)
+	case e.Tick != nil && !p.following:
+		p.Skipped++
+	case e.Tick != nil:
+		p.Ticks++
+		if got := p.controller.Step(&e.Tick.Sample); !identical(got.U, e.Tick.U) || got.Send != e.Tick.Send {
+			p.differs(Difference{Tick: e.Tick.Tick, Recorded: slices.Clone(e.Tick.U), Replayed: slices.Clone(got.U)})
+		}
+		p.controller.Events()
+	case e.Command != nil && p.following:
+		p.Commands++
+		if err := p.controller.Apply(*e.Command); err != nil {
+			p.differs(Difference{Tick: p.controller.Status().Tick, Refusal: err.Error()})
+		}
+	case e.Command == nil && e.Checkpoint == nil:
+		p.following = false
+		p.Gaps++
+	}
+	return nil
+}
+
+func (p *player) differs(d Difference) {
+	if p.Different++; p.First == nil {
+		p.First = &d
+	}
+}

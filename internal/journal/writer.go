@@ -1,0 +1,288 @@
+package journal
+
+import (
+	"database/sql"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"gainkeeper/controller"
+)
+
+const (
+	// DefaultLimit is the size that a journal keeps to, in bytes, unless told otherwise.
+	DefaultLimit = 256 << 20
+
+	commitEvery = 400 * time.Millisecond
+	blockBytes  = 64 << 10
+	// A checkpoint is due after this many bytes of ticks, which bounds the work of a restart.
+	checkpointBytes = 256 << 10
+	// What may wait for the disk. Beyond it, the newest is dropped and a gap is marked.
+	queueBytes, queueItems = 4 << 20, 4096
+)
+
+// ErrStalled means that the disk is not keeping up.
+var ErrStalled = errors.New("the disk is not keeping up")
+
+// Stats are a Writer's counters.
+type Stats struct {
+	DroppedTicks, DroppedEvents uint64
+	Bytes                       int64 // in use
+	Failure                     error // why the last commit failed; nil once one succeeds
+}
+
+// batch is what one transaction writes.
+type batch struct {
+	entries []pendingEntry
+	packed  []byte
+	lines   []pendingLine
+	learner []byte
+	ticks   int
+	queued  int          // bytes in lines
+	waiters []chan error // ask for a commit that survives a power cut
+}
+
+type pendingEntry struct {
+	kind       kind
+	time       time.Time
+	tick       int64 // the last one before the entry, or the first one in it
+	from, to   int   // in packed
+	command    *controller.Command
+	checkpoint *controller.Snapshot
+}
+
+type pendingLine struct {
+	table Table
+	line  []byte
+}
+
+func (b *batch) full() bool {
+	return len(b.packed)+b.queued >= queueBytes || len(b.entries)+len(b.lines) >= queueItems
+}
+
+func (b *batch) clear() {
+	clear(b.entries)
+	clear(b.lines)
+	*b = batch{entries: b.entries[:0], packed: b.packed[:0], lines: b.lines[:0]}
+}
+
+// Writer records one run of a loop. It is safe for concurrent use, but Tick,
+// Command and Checkpoint must come in the order in which things happened.
+type Writer struct {
+	path  string
+	store store
+	wake  chan struct{}
+	stop  chan struct{}
+	done  chan struct{}
+
+	mu              sync.Mutex // never held during I/O
+	pending         *batch
+	codec           codec
+	sinceCheckpoint int
+	overflowed      bool // entries were dropped since the last one in pending
+	stats           Stats
+}
+
+// Create opens the journal at path, making it if need be, and starts a run.
+// It returns the state in which a loop with this config was left, if any. The
+// first entry must be a Checkpoint. A limit of 0 means DefaultLimit.
+func Create(path string, cfg controller.Config, limit int64) (*Writer, *Saved, error) {
+	db, err := connect(path, "rwc")
+	if errors.Is(err, errEmpty) {
+		if err = create(db); err != nil {
+			err = errors.Join(err, db.Close())
+		}
+	}
+	if err != nil {
+		return nil, nil, named(path, err)
+	}
+	w, saved, err := startRun(path, db, cfg, limit)
+	if err != nil {
+		return nil, nil, named(path, errors.Join(err, db.Close()))
+	}
+	go w.commitRegularly()
+	return w, saved, nil
+}
+
+func startRun(path string, db *sql.DB, cfg controller.Config, limit int64) (*Writer, *Saved, error) {
+	if limit == 0 {
+		limit = DefaultLimit
+	}
+	w := &Writer{
+		path: path, store: store{db: db, limit: limit, signature: cfg.Signature()},
+		wake: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
+		pending: &batch{}, sinceCheckpoint: checkpointBytes,
+	}
+	saved, err := (&Reader{path: path, db: db}).recover(cfg.Signature())
+	if err != nil {
+		return nil, nil, err
+	}
+	return w, saved, w.store.addRun(cfg)
+}
+
+// admit reports whether there is room for another entry, and marks a gap if some were dropped.
+func (w *Writer) admit(at time.Time, tick int64) bool {
+	if w.pending.full() {
+		w.overflowed, w.stats.Failure = true, ErrStalled
+		return false
+	}
+	if w.overflowed {
+		w.overflowed, w.sinceCheckpoint = false, checkpointBytes
+		w.pending.entries = append(w.pending.entries, pendingEntry{kind: kindGap, time: at, tick: tick})
+	}
+	return true
+}
+
+// Tick records a tick, without allocating once warm, and reports whether a Checkpoint is due.
+func (w *Writer) Tick(at time.Time, r *controller.Record) (checkpointDue bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.admit(at, r.Tick-1) {
+		w.stats.DroppedTicks++
+		return false
+	}
+	b := w.pending
+	start, n := len(b.packed), len(b.entries)
+	if n == 0 || b.entries[n-1].kind != kindTicks || start-b.entries[n-1].from >= blockBytes {
+		b.entries = append(b.entries, pendingEntry{kind: kindTicks, time: at, tick: r.Tick, from: start})
+		w.codec.reset()
+	}
+	b.packed = w.codec.append(b.packed, at, r)
+	b.entries[len(b.entries)-1].to = len(b.packed)
+	b.ticks++
+	w.sinceCheckpoint += len(b.packed) - start
+	return w.sinceCheckpoint >= checkpointBytes
+}
+
+// Command records a command that the controller carried out after the given tick.
+func (w *Writer) Command(at time.Time, tick int64, command controller.Command) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.admit(at, tick) {
+		w.pending.entries = append(w.pending.entries, pendingEntry{kind: kindCommand, time: at, tick: tick, command: &command})
+	}
+}
+
+// Checkpoint records the controller's whole state.
+func (w *Writer) Checkpoint(at time.Time, snapshot *controller.Snapshot) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.admit(at, snapshot.Tick()) {
+		w.sinceCheckpoint = 0
+		w.pending.entries = append(w.pending.entries, pendingEntry{kind: kindCheckpoint, time: at, tick: snapshot.Tick(), checkpoint: snapshot})
+	}
+}
+
+// Line records a log line, which the caller must not change afterwards.
+func (w *Writer) Line(table Table, line []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pending.full() {
+		w.stats.DroppedEvents++
+		return
+	}
+	w.pending.lines = append(w.pending.lines, pendingLine{table, line})
+	w.pending.queued += len(line)
+}
+
+// SaveLearner replaces the learner's saved state.
+func (w *Writer) SaveLearner(state []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.pending.learner = state
+}
+
+// Stats returns the counters.
+func (w *Writer) Stats() Stats {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stats
+}
+
+// Sync waits until everything recorded so far would survive a power cut.
+// It does not wait for a disk that is known to be failing.
+func (w *Writer) Sync(timeout time.Duration) error {
+	result := make(chan error, 1)
+	w.mu.Lock()
+	failure := w.stats.Failure
+	if failure == nil {
+		w.pending.waiters = append(w.pending.waiters, result)
+	}
+	w.mu.Unlock()
+	if failure != nil {
+		return failure
+	}
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(timeout):
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if len(result) == 0 {
+			w.stats.Failure = ErrStalled
+		}
+		return ErrStalled
+	}
+}
+
+// Close commits what waits and closes the file, giving up after timeout.
+func (w *Writer) Close(timeout time.Duration) error {
+	close(w.stop)
+	select {
+	case <-w.done:
+		return named(w.path, w.Stats().Failure)
+	case <-time.After(timeout):
+		return named(w.path, ErrStalled)
+	}
+}
+
+func (w *Writer) commitRegularly() {
+	defer close(w.done)
+	defer w.store.db.Close()
+	// A random phase keeps the loops of one process from all writing at once.
+	timer := time.NewTimer(rand.N(commitEvery))
+	defer timer.Stop()
+	for spare := new(batch); ; {
+		select {
+		case <-timer.C:
+			timer.Reset(commitEvery)
+		case <-w.wake:
+		case <-w.stop:
+			w.commit(spare)
+			return
+		}
+		spare = w.commit(spare)
+	}
+}
+
+// commit exchanges the pending batch for an empty one, writes it, and returns it emptied.
+func (w *Writer) commit(empty *batch) *batch {
+	w.mu.Lock()
+	b := w.pending
+	w.pending = empty
+	w.mu.Unlock()
+	defer b.clear()
+	if len(b.entries)+len(b.lines)+len(b.learner)+len(b.waiters) == 0 {
+		return b
+	}
+	used, err := w.store.write(b)
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stats.Failure = err; err == nil {
+		w.stats.Bytes = used
+	} else {
+		w.stats.DroppedTicks += uint64(b.ticks)
+		w.stats.DroppedEvents += uint64(len(b.lines))
+		w.sinceCheckpoint = checkpointBytes
+	}
+	for _, waiter := range b.waiters {
+		waiter <- err
+	}
+	return b
+}
