@@ -1,0 +1,145 @@
+package controller
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"gainkeeper/internal/arx"
+	"gainkeeper/internal/fault"
+	"gainkeeper/internal/lti"
+)
+
+// The sources of a gain, besides the name of a learning method.
+const (
+	SourceNone     = "none" // no feedback: the loop is searching for its first gain
+	SourceConfig   = "config"
+	SourceOperator = "operator"
+)
+
+// Gain is the control law u = −Kz + Ff; arx.Layout gives z and f. With no
+// set-points, lags or offset it is u = −Kx. A Gain is never changed once made.
+type Gain struct {
+	Version int    `json:"version"` // 0 for the first; given by the controller
+	Source  string `json:"source"`
+
+	Lags        arx.Lags    `json:"lags"`
+	K           [][]float64 `json:"K"`
+	Feedforward [][]float64 `json:"feedforward"`
+
+	Replaces    int     `json:"replaces"`    // the version that the gate compared it with
+	Improvement float64 `json:"improvement"` // the share of that gain's cost that it is expected to save
+
+	Forecast *Forecast `json:"forecast,omitempty"` // what its trial compares the plant with
+
+	inverse [][]float64 // see Controller.prepared
+}
+
+// Columns names the columns of K and of Feedforward.
+func (c *Config) Columns(g *Gain) (gain, feedforward []string) {
+	states, inputs, disturbances := c.Names()
+	l := c.Layout().With(g.Lags)
+	return l.StateNames(states, inputs), l.ForcingNames(states, disturbances)
+}
+
+// check makes sure that running the gain cannot index out of range or give NaN.
+func (g *Gain) check(base arx.Layout) error {
+	if g == nil || min(g.Lags.Output, g.Lags.Input) < 0 || g.Lags.Depth() > arx.MaxLags {
+		return errors.New("no gain, or one whose lags are out of range")
+	}
+	l := base.With(g.Lags)
+	return errors.Join(
+		fault.Matrix("K", g.K, l.Inputs, l.States(), "inputs × the controller's states"),
+		fault.Matrix("feedforward", g.Feedforward, l.Inputs, l.Forcings(), "inputs × forcings"),
+		g.Forecast.check(l))
+}
+
+// FirstGain returns the gain that the loop starts with.
+func (c *Config) FirstGain() (*Gain, error) {
+	g := &Gain{Source: SourceConfig, Lags: c.InitialLags}
+	if slices.ContainsFunc(c.InitialPID, func(p PID) bool { return p.Td > 0 }) {
+		g.Lags.Output = 1
+	}
+	l := c.Layout().With(g.Lags)
+	K := mat.NewDense(l.Inputs, l.States(), nil)
+	switch {
+	case c.InitialGain != nil:
+		// The integrators' columns may be left out.
+		columns := l.IntegralState()
+		if len(c.InitialGain) > 0 && len(c.InitialGain[0]) == l.States() {
+			columns = l.States()
+		}
+		if err := fault.Matrix("initial_gain", c.InitialGain, l.Inputs, columns, "inputs × states"); err != nil {
+			return nil, err
+		}
+		K.Copy(lti.FromRows(c.InitialGain))
+	case len(c.InitialPID) > 0:
+		for i, pid := range c.InitialPID {
+			if err := c.addPID(K, l, pid, fmt.Sprintf("initial_pid[%d]", i)); err != nil {
+				return nil, err
+			}
+		}
+	default:
+		g.Source = SourceNone
+	}
+	g.K, g.Feedforward = lti.Rows(K), c.InitialFeedforward
+	if g.Feedforward == nil {
+		g.Feedforward = c.aboutNominal(l, g.K)
+	}
+	return g, fault.Matrix("initial_feedforward", g.Feedforward, l.Inputs, l.Forcings(), "inputs × forcings")
+}
+
+func (c *Config) addPID(K *mat.Dense, l arx.Layout, pid PID, path string) error {
+	states, inputs, _ := c.Names()
+	i, j := pick(states, pid.Signal), pick(inputs, pid.Input)
+	integrator := slices.Index(l.Integral, i)
+	switch {
+	case i < 0:
+		return fault.At(path+".signal", "must be one of %q", states)
+	case j < 0:
+		return fault.At(path+".input", "must be one of %q", inputs)
+	case pid.Kp == 0 || !readable(pid.Kp, nil):
+		return fault.At(path+".kp", "must be a finite number other than zero")
+	case pid.Ti < 0 || pid.Td < 0:
+		return fault.At(path, "ti and td must not be negative")
+	case pid.Ti > 0 && integrator < 0:
+		return fault.At(path+".ti", "%s has no integrator: give it a setpoint", states[i])
+	}
+	row := K.RawRowView(j)
+	derivative := pid.Kp * pid.Td.Seconds() / c.Tick.Seconds()
+	row[i] += pid.Kp + derivative
+	if pid.Td > 0 {
+		row[l.Outputs+i] -= derivative
+	}
+	if pid.Ti > 0 {
+		row[l.IntegralState()+integrator] += pid.Kp * c.Tick.Seconds() / pid.Ti.Seconds()
+	}
+	return nil
+}
+
+// pick finds a name, which may be left out when there is no choice.
+func pick(names []string, name string) int {
+	if name == "" && len(names) == 1 {
+		return 0
+	}
+	return slices.Index(names, name)
+}
+
+// aboutNominal returns the feed-forward of u = nominal − K(z − z*), where z*
+// holds the set-points and the nominal inputs.
+func (c *Config) aboutNominal(l arx.Layout, K [][]float64) [][]float64 {
+	F := make([][]float64, l.Inputs)
+	for j, row := range K {
+		F[j] = make([]float64, l.Forcings())
+		F[j][0] = c.Inputs[j].NominalValue()
+		for at, k := range row[:l.InputState(1)] {
+			F[j][1+at%l.Outputs] += k
+		}
+		for at, k := range row[l.InputState(1):l.IntegralState()] {
+			F[j][0] += k * c.Inputs[at%l.Inputs].NominalValue()
+		}
+	}
+	return F
+}

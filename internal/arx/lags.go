@@ -1,0 +1,109 @@
+package arx
+
+import (
+	"math"
+	"slices"
+)
+
+// LagTest tells whether longer histories explain what a model leaves over.
+// It works on the statistics of one wide model, in which all others are nested.
+type LagTest struct {
+	wide    Layout
+	data    *Factor
+	logDets map[Lags]float64
+}
+
+// NewLagTest takes the statistics of the widest model to compare with.
+func NewLagTest(wide Layout, data *Factor) *LagTest {
+	t := &LagTest{wide: wide, data: data, logDets: map[Lags]float64{}}
+	var diagonal []Lags
+	for depth := range wide.Lags.Depth() + 1 {
+		diagonal = append(diagonal, Lags{depth, depth})
+	}
+	t.chain(diagonal)
+	return t
+}
+
+// chain fits a series of models, each covering the one before, with one factorisation.
+func (t *LagTest) chain(series []Lags) {
+	var order []int
+	used := make([]bool, t.data.Regressors)
+	for _, lags := range series {
+		for _, column := range t.wide.With(lags).ColumnsIn(t.wide) {
+			if !used[column] {
+				used[column], order = true, append(order, column)
+			}
+		}
+	}
+	ordered := t.data.Select(order)
+	// From the longest model back, each shorter one only adds rows to the residual.
+	w, at := ordered.Width(), len(order)
+	residual := ordered.residual(at)
+	for _, lags := range slices.Backward(series) {
+		for ; at > t.size(lags); at-- {
+			residual.queue(ordered.R[(at-1)*w+len(order) : at*w])
+		}
+		residual.Flush()
+		t.logDets[lags] = residual.logDet()
+	}
+}
+
+func (t *LagTest) size(lags Lags) int { return t.wide.With(lags).Regressors() }
+
+// P returns the p-value of "longer histories explain nothing more". One test
+// against the widest model would miss a single missing lag among many useless
+// ones, so models in between are tried too, with Bonferroni's correction. It is
+// 0 for lags that leave nothing longer to compare with.
+func (t *LagTest) P(lags Lags) float64 {
+	depth := t.wide.Lags.Depth()
+	if lags.Depth() > depth || lags == t.wide.Lags {
+		return 0
+	}
+	if _, known := t.logDets[lags]; !known {
+		t.chain([]Lags{lags})
+	}
+	least, tests := 1.0, 0.0
+	for more := 1; ; more *= 3 {
+		long := Lags{min(depth, lags.Depth()+more), min(depth, lags.Depth()+more)}
+		extra, dof := t.size(long)-t.size(lags), t.data.Rows-float64(t.size(long))
+		if dof < float64(t.data.Targets) {
+			return 0
+		}
+		least = math.Min(least, wilks(t.logDets[lags]-t.logDets[long], t.data.Targets, float64(extra), dof))
+		if tests++; long.Depth() == depth {
+			return math.Min(1, least*tests)
+		}
+	}
+}
+
+// Choose returns the fewest lags, no fewer than least and with at most maxStates
+// states, whose P is at least level. It shortens the two histories separately:
+// a dead time needs only past inputs.
+func (t *LagTest) Choose(least Lags, maxStates int, level float64) (Lags, bool) {
+	passes := func(lags Lags) bool { return t.P(lags) >= level }
+	var series []Lags
+	for depth := least.Depth(); depth < t.wide.Lags.Depth(); depth++ {
+		series = append(series, Lags{depth, depth})
+	}
+	at := slices.IndexFunc(series, passes)
+	if at < 0 {
+		return least, false
+	}
+	best := series[at]
+	shorten := func(from int, with func(int) Lags) {
+		series = series[:0]
+		for lags := from; lags <= best.Depth(); lags++ {
+			series = append(series, with(lags))
+		}
+		t.chain(series)
+		if at := slices.IndexFunc(series, passes); at >= 0 {
+			best = series[at]
+		}
+	}
+	shorten(least.Output, func(n int) Lags { return Lags{n, best.Input} })
+	shorten(least.Input, func(n int) Lags { return Lags{best.Output, n} })
+	if t.wide.With(best).States() > maxStates {
+		return least, false
+	}
+	return best, true
+}

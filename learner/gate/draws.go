@@ -1,0 +1,156 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"gainkeeper/internal/lti"
+)
+
+// trier runs steps 2 to 5, and keeps what does not depend on the gain.
+type trier struct {
+	*Case
+	inflation float64
+	evaluator lti.Evaluator
+
+	bound float64 // 0 until it is needed
+	// lenient lets a draw exceed the default bound as far as the running gain does.
+	lenient bool
+}
+
+// try fills in the verdict on K.
+func (t *trier) try(ctx context.Context, K *mat.Dense, v *Verdict) {
+	costs := make([]float64, 0, DrawCount)
+	var costliest lti.Problem
+	highest := math.Inf(-1)
+	for i, p := range t.Plants(DrawCount, t.inflation) {
+		if err := ctx.Err(); err != nil || !lti.Finite(p.A) || !lti.Finite(p.B) || !lti.Finite(p.D) {
+			v.record(Draws, false, float64(i), DrawCount)
+			if v.Reason = "the plants that the data allows could not be drawn: a number overflowed"; err != nil {
+				v.Reason = fmt.Sprintf("the check was cut short after %d of %d draws: %v", i, DrawCount, err)
+			}
+			return
+		}
+		cost, ok := t.holds(p, K, i, v)
+		if !ok {
+			return
+		}
+		if costs = append(costs, cost); cost > highest {
+			highest, costliest = cost, p
+			costliest.A, costliest.B, costliest.D = mat.DenseCopyOf(p.A), mat.DenseCopyOf(p.B), mat.DenseCopyOf(p.D)
+		}
+	}
+	norm := orInf(costliest.Norm(K))
+	v.record(Draws, true, DrawCount, DrawCount)
+	v.record(Stability, true, radius(costliest, K), 1)
+	v.record(Hinf, true, norm, t.allowed(costliest, norm))
+
+	savings := make([]float64, comparedDraws)
+	for i, p := range t.Plants(comparedDraws, t.inflation) {
+		savings[i] = Saving(t.Objective(&t.evaluator, p, t.Running), costs[i])
+	}
+	slices.Sort(savings)
+	saving := savings[comparedDraws/2]
+	switch v.Accepted = v.record(Improvement, saving > t.Margin, saving, t.Margin); {
+	case !v.Accepted:
+		v.Reason = fmt.Sprintf("not better than the running gain: it saves %.2g%% of the cost, and %.2g%% is needed", 100*saving, 100*t.Margin)
+	case saving == 1:
+		v.Reason = fmt.Sprintf("stable and within the H∞ bound on all %d draws, where the running gain does not meet the objective", DrawCount)
+	default:
+		v.Reason = fmt.Sprintf("stable and within the H∞ bound on all %d draws, and saves %.3g%% of the cost", DrawCount, 100*saving)
+	}
+}
+
+// holds is steps 3 and 4 on draw i. It returns K's objective, or records the failure.
+func (t *trier) holds(p lti.Problem, K *mat.Dense, i int, v *Verdict) (cost float64, ok bool) {
+	e := &t.evaluator
+	cost = t.Objective(e, p, K)
+	if math.IsInf(cost, 1) {
+		if _, stable := e.Cost(); !stable {
+			v.record(Draws, true, DrawCount, DrawCount)
+			v.record(Stability, false, radius(p, K), 1)
+			v.Reason = fmt.Sprintf("the data still allows a plant that this gain would not stabilise (draw %d of %d, spectral radius %.4g)",
+				i+1, DrawCount, v.Value(Stability))
+			return 0, false
+		}
+	} else if t.RiskSensitive {
+		return cost, true // a finite LEQG cost is itself the proof of the bound
+	}
+	if err := t.findBound(); err != nil {
+		v.record(Hinf, false, math.Inf(1), 0)
+		v.Reason = "no H∞ bound could be worked out: " + err.Error()
+		return 0, false
+	}
+	if !t.RiskSensitive && e.Below(t.bound) {
+		return cost, true
+	}
+	norm := orInf(p.Norm(K))
+	allowed := t.allowed(p, norm)
+	if t.lenient && norm < allowed {
+		return cost, true
+	}
+	v.record(Draws, true, DrawCount, DrawCount)
+	v.record(Hinf, false, norm, allowed)
+	v.Reason = fmt.Sprintf("the data still allows a plant on which this gain's H∞ norm is %.4g, above the bound of %.4g (draw %d of %d)",
+		norm, allowed, i+1, DrawCount)
+	return 0, false
+}
+
+func (t *trier) findBound() (err error) {
+	if t.bound > 0 {
+		return nil
+	}
+	bound, err := t.Bound()
+	if err != nil {
+		return err
+	}
+	// A running gain that fails even on the estimate would excuse any norm.
+	var e lti.Evaluator
+	e.Load(t.Estimate(), t.Running)
+	_, stable := e.Cost()
+	t.bound, t.lenient = bound, t.Gamma == 0 && stable
+	return nil
+}
+
+// allowed returns the bound on one draw, where the gain's norm is norm.
+func (t *trier) allowed(p lti.Problem, norm float64) float64 {
+	if t.lenient && norm >= t.bound {
+		if running, err := p.Norm(t.Running); err == nil {
+			return max(t.bound, running)
+		}
+	}
+	return max(t.bound, t.Gamma)
+}
+
+func radius(p lti.Problem, K *mat.Dense) float64 { return orInf(lti.SpectralRadius(p.Closed(K))) }
+
+func orInf(v float64, err error) float64 {
+	if err != nil {
+		return math.Inf(1)
+	}
+	return v
+}
+
+// Shortfall estimates how many times the present data K would need to pass
+// steps 3 and 4, if the estimate stayed where it is. Deviations shrink with the
+// square root of the data, so it looks for the inflation at which K passes. It
+// returns +Inf when a thousand times the data would not do.
+func (c *Case) Shortfall(ctx context.Context, K *mat.Dense) float64 {
+	t := trier{Case: c}
+	for factor := 1.5; factor < 1000; factor *= 1.5 {
+		passed := true
+		for i, p := range c.Plants(DrawCount, Inflation/math.Sqrt(factor)) {
+			if _, passed = t.holds(p, K, i, &Verdict{}); !passed || ctx.Err() != nil {
+				break
+			}
+		}
+		if passed {
+			return factor
+		}
+	}
+	return math.Inf(1)
+}
