@@ -1,0 +1,150 @@
+package lti
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+const (
+	// evaluatorDoublings makes a mode within about 1e-8 of the unit circle count as unstable.
+	evaluatorDoublings = 30
+	// costAccuracy bounds the share of the cost that the series leaves out.
+	costAccuracy = 1e-7
+	// Doubling that stops at the contraction μ can misjudge γ by a share of about μ².
+	// gammaMargin is larger than that, so a pass is never wrong.
+	boundedContraction = 1e-5
+	gammaMargin        = 1e-9
+)
+
+// Evaluator judges one gain on one plant, for callers that do so very many times.
+// Costs are accurate to about 1e-6, and a doubtful case is never passed. Q and R
+// must be semidefinite. The zero value is ready, and allocates nothing once it has
+// met its largest problem. It must not be copied or used concurrently.
+type Evaluator struct {
+	w    workspace
+	loop closedLoop
+
+	summed, stable bool
+	cost           float64
+	// terms[k] is the sum of (Aᵀ)ʲQAʲ over 2ᵏ⁻¹ ≤ j < 2ᵏ; terms[0] is Q.
+	terms []block
+	// tail bounds the H∞ norm of the impulse response beyond the terms.
+	tail float64
+}
+
+// Load sets the plant and the gain that the other methods judge.
+func (e *Evaluator) Load(p Problem, K *mat.Dense) {
+	e.w.release(0)
+	e.loop = e.w.closeLoop(p, K)
+	e.summed = false
+}
+
+// Cost returns the average stage cost. stable is true only if every mode is proved
+// to decay, including those that Q or D does not see; otherwise the cost is +Inf.
+func (e *Evaluator) Cost() (cost float64, stable bool) {
+	if !e.summed {
+		e.summed = true
+		if e.stable = e.loop.finite() && e.sum(); !e.stable {
+			e.cost = math.Inf(1)
+		}
+	}
+	return e.cost, e.stable
+}
+
+func (e *Evaluator) sum() bool {
+	w, loop := &e.w, e.loop
+	s, size := w.newSeries(loop.A, loop.Q), w.zeros(1, loop.A.r).v
+	Dcolumns := w.transposed(loop.Dt)
+	noise := w.symmetricProduct(Dcolumns, Dcolumns)
+	e.terms = append(e.terms[:0], loop.Q)
+	for step := 0; ; step++ {
+		if mu := contraction(s.Mt, widen(size, s.P)); mu < 0.5 {
+			// Each further N steps add at most μ² times the bound on the last N.
+			var bound float64
+			for k := range loop.Dt.r {
+				x := absDot(loop.Dt.row(k), size)
+				bound += x * x
+			}
+			e.cost = max(0, dot(s.P.v, noise.v))
+			if left := mu * mu * bound; left <= costAccuracy*e.cost || mu < epsilon {
+				e.tail = math.Sqrt(math.Ldexp(left, step)) / (1 - mu)
+				return e.cost <= math.MaxFloat64
+			}
+		}
+		term := w.zeros(s.P.r, s.P.c)
+		if step == evaluatorDoublings || !s.double(w, term) {
+			return false
+		}
+		addScaled(s.P.v, 1, term.v)
+		e.terms = append(e.terms, term)
+	}
+}
+
+// ceiling bounds the H∞ norm from the sums that Cost has made. By Cauchy–Schwarz,
+// a stretch of N taps hⱼ has a norm of at most √(N·λmax(Σ hⱼᵀhⱼ)).
+func (e *Evaluator) ceiling() float64 {
+	w, Dt := &e.w, e.loop.Dt
+	total := e.tail
+	for k, term := range e.terms {
+		mark := w.mark()
+		energy := w.symmetricProduct(w.product(Dt, term), Dt)
+		var rowSum float64
+		for i := range energy.r {
+			var sum float64
+			for _, x := range energy.row(i) {
+				sum += math.Abs(x)
+			}
+			rowSum = max(rowSum, sum)
+		}
+		largest := rowSum
+		if frobenius := math.Sqrt(dot(energy.v, energy.v)); frobenius > 1e-140 {
+			largest = min(largest, frobenius)
+		}
+		total += math.Sqrt(math.Ldexp(largest, max(k-1, 0)))
+		w.release(mark)
+	}
+	return total * (1 + 1e-6)
+}
+
+// Below reports whether the loop is stable with an H∞ norm below γ. It gives the
+// verdict of Bounded, and is far quicker when the norm is well below γ.
+func (e *Evaluator) Below(gamma float64) bool {
+	if _, stable := e.Cost(); stable && e.ceiling() < gamma {
+		return true
+	}
+	_, ok := e.Bounded(gamma)
+	return ok
+}
+
+// Bounded reports whether the loop is stable with an H∞ norm below γ. If so, it
+// returns the LEQG cost −γ²·log det(I − DᵀPD/γ²), where P solves the bounded-real
+// Riccati equation; otherwise +Inf. γ = +Inf gives the LQ cost.
+func (e *Evaluator) Bounded(gamma float64) (leqgCost float64, ok bool) {
+	cost, stable := e.Cost()
+	if !stable || !(gamma > 0) {
+		return math.Inf(1), false
+	}
+	if gamma*gamma > 1e30*cost {
+		return cost, true
+	}
+	w := &e.w
+	defer w.release(w.mark())
+	gamma *= 1 - gammaMargin
+	F, P := w.clone(e.loop.Dt), w.clone(e.loop.Q)
+	rescale(F.v, 1/gamma)
+	if !w.double(e.loop.A, drive{F, 0}, P, w.zeros(1, P.r).v, boundedContraction) {
+		return math.Inf(1), false
+	}
+	L, _, ok := w.respond(drive{F, 0}, P)
+	if !ok {
+		return math.Inf(1), false
+	}
+	// Lᵢᵢ² = 1 − deficit; forming the deficit anew keeps its digits when γ is large.
+	FP := w.product(F, P)
+	for i := range L.r {
+		deficit := dot(FP.row(i), F.row(i)) + dot(L.row(i)[:i], L.row(i))
+		leqgCost -= math.Log1p(-min(deficit, 1-epsilon))
+	}
+	return gamma * gamma * leqgCost, true
+}
