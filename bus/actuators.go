@@ -22,6 +22,7 @@ type actuator struct {
 	pulses   proportioner
 	readBack *gauge
 
+	asked  float64 // the controller's latest command
 	sent   float64 // NaN before the first command, and after one that could not be sent
 	sentAt time.Time
 	// The device last reported what it had been sent, so it can be trusted with the next command.
@@ -76,7 +77,7 @@ func (a *Actuators) Command(now time.Time, u []float64, safe bool) {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			v = in.Safe
 		}
-		if in.Relay != nil {
+		if in.asked = v; in.Relay != nil {
 			on := in.pulses.step(now, (v-in.Min)/(in.Max-in.Min), in.sent == in.Max)
 			if v = in.Min; on {
 				v = in.Max
@@ -95,12 +96,14 @@ func (a *Actuators) Command(now time.Time, u []float64, safe bool) {
 }
 
 // Applied fills u with the values in force since the last call to Command,
-// with NaN where that is unknown, and reports whether all are known. A relay
-// gives its Min or its Max.
+// with NaN where that is unknown, and reports whether all are known. A relay that
+// switches as told gives the duty that it was asked for.
 func (a *Actuators) Applied(now time.Time, u []float64) (known bool) {
 	known = true
 	for i, in := range a.inputs {
-		u[i] = in.applied(now)
+		if u[i] = in.applied(now); in.Relay != nil && u[i] == in.sent {
+			u[i] = in.asked
+		}
 		known = known && !math.IsNaN(u[i])
 	}
 	return known

@@ -75,6 +75,16 @@ func (c Config) Topics() Topics { return TopicsOf(c.Name) }
 
 func (c Config) signals() []Signal { return slices.Concat(c.States, c.Disturbances) }
 
+// Warnings lists what is valid but probably not what the user expects.
+func (c Config) Warnings() (warnings []string) {
+	for _, s := range c.signals() {
+		if s.MaxAge > 0 && s.MaxAge < c.Tick {
+			warnings = append(warnings, fmt.Sprintf("%s: max_age is below the tick, so it is stale unless the device reports every %v", s.Name, s.MaxAge))
+		}
+	}
+	return warnings
+}
+
 // A name is also a folder's name and a level of a topic.
 var loopName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,63}$`)
 
