@@ -19,10 +19,12 @@ const (
 	Tanks    Model = "tanks"
 )
 
+// DefaultHold is how many ticks a plant keeps its last command without an answer.
+const DefaultHold = 5
+
 const (
-	defaultHold = 5
-	maxDelay    = 1000 // ticks
-	maxOrder    = 256  // states of a linear model
+	maxDelay = 1000 // ticks
+	maxOrder = 256  // states of a linear model
 )
 
 // Config is the `plant:` section of a loop's file.

@@ -61,6 +61,11 @@ func TestCartPoleFallsAsItShould(t *testing.T) {
 		p.Step([]float64{2})
 	}
 	near(t, "state after 1 s", p.Truth(), []float64{0.97597706, 1.85321064, 4.58636757, 6.13132005}, 1e-4)
+	fallen := p.Lost()
+	if p.Restart(); !fallen || p.Lost() {
+		t.Errorf("lost when fallen: %v; after a restart: %v", fallen, p.Lost())
+	}
+	near(t, "state after a restart", p.Truth(), []float64{0, 0, 0.5, 0}, 0)
 
 	A, _, _, _ := p.Linear()
 	pole := math.Sqrt(9.81 / (0.5 * (4.0/3 - 0.1/1.1)))

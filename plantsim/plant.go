@@ -55,7 +55,7 @@ type sensor struct {
 }
 
 type actuator struct {
-	scale, offset, low, high, safe float64
+	scale, offset, low, high, safe, first float64
 
 	load                float64
 	strength, drift     float64 // drift is added to strength each tick
@@ -82,13 +82,13 @@ func New(cfg Config, tick time.Duration, seed uint64) (*Plant, error) {
 		cfg: cfg, dt: dt, model: m,
 		process: rand.New(rand.NewPCG(seed, processStream)),
 		sensing: rand.New(rand.NewPCG(seed, sensorStream)),
-		x:       slices.Clone(m.start), next: make([]float64, len(m.start)), w: make([]float64, m.noise.cols),
+		x:       make([]float64, len(m.start)), next: make([]float64, len(m.start)), w: make([]float64, m.noise.cols),
 		truth: make([]float64, s.outputs), y: make([]float64, s.outputs),
-		drive:  make([]float64, s.inputs),
-		hold:   valueOr(cfg.Hold, defaultHold),
-		script: slices.Clone(cfg.Script),
+		drive:   make([]float64, s.inputs),
+		command: make([]float64, s.inputs),
+		hold:    valueOr(cfg.Hold, DefaultHold),
+		script:  slices.Clone(cfg.Script),
 	}
-	copy(p.x, cfg.Start)
 	slices.SortStableFunc(p.script, func(a, b Event) int { return cmp.Compare(a.Tick, b.Tick) })
 	for _, d := range cfg.Disturbances {
 		keep := math.Exp(-1 / math.Abs(d.Memory))
@@ -100,8 +100,26 @@ func New(cfg Config, tick time.Duration, seed uint64) (*Plant, error) {
 	if err := p.rehearseScript(); err != nil {
 		return nil, err
 	}
-	p.sense()
+	p.Restart()
 	return p, nil
+}
+
+// Restart puts the plant back in its first state. Changes and the script's progress stay.
+func (p *Plant) Restart() {
+	copy(p.x, p.model.start)
+	copy(p.x, p.cfg.Start)
+	for i, a := range p.actuators {
+		p.command[i] = a.first
+	}
+	p.pipe, p.oldest, p.silent = slices.Repeat(p.command, p.cfg.Delay+p.model.delay), 0, 0
+	p.sense()
+}
+
+// Lost reports whether the plant is past saving: a state has run away, or the pole has fallen.
+func (p *Plant) Lost() bool {
+	const runaway = 1e12
+	return p.cfg.model() == CartPole && math.Abs(p.x[2]) > math.Pi/2 ||
+		slices.ContainsFunc(p.x, func(v float64) bool { return !(math.Abs(v) < runaway) })
 }
 
 func (p *Plant) fitSensors() {
@@ -122,13 +140,12 @@ func (p *Plant) fitActuators() {
 		low, high := asCommand(p.model.low), asCommand(p.model.high)
 		a.low, a.high = p.cfg.Min.at(i, min(low, high)), p.cfg.Max.at(i, max(low, high))
 		a.safe = clamp(p.cfg.Safe.at(i, 0), a.low, a.high)
-		first := a.safe
+		a.first = a.safe
 		if p.model.startInput != nil {
-			first = clamp(asCommand(p.model.startInput[i]), a.low, a.high)
+			a.first = clamp(asCommand(p.model.startInput[i]), a.low, a.high)
 		}
-		p.actuators, p.command = append(p.actuators, a), append(p.command, first)
+		p.actuators = append(p.actuators, a)
 	}
-	p.pipe = slices.Repeat(p.command, p.cfg.Delay+p.model.delay)
 }
 
 // clamp is cheaper than min and max, which also order signed zeros and NaN.

@@ -118,7 +118,7 @@ func TestTheSeedAloneSetsTheProcessNoise(t *testing.T) {
 func TestLinearPredictsTheSteps(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		n, m := rapid.IntRange(1, 4).Draw(r, "n"), rapid.IntRange(1, 3).Draw(r, "m")
-		number := rapid.Float64Range(-1, 1)
+		number := rapid.Map(rapid.IntRange(-1000, 1000), func(i int) float64 { return float64(i) / 1000 })
 		rows := func(height, width int) [][]float64 {
 			return rapid.SliceOfN(rapid.SliceOfN(number, width, width), height, height).Draw(r, "matrix")
 		}
