@@ -41,7 +41,7 @@ func (c *Controller) limit(demand []float64) {
 	m, rec := &c.m, &c.record
 	for j, want := range demand {
 		l := &c.limits[j]
-		if !readable(want, nil) {
+		if !Readable(want) {
 			want = l.safe
 		}
 		u := clamp(clamp(want, m.Last[j]-l.step, m.Last[j]+l.step), l.low, l.high)

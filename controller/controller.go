@@ -135,9 +135,10 @@ func inside(v float64, limits []float64) bool {
 	return limits == nil || v >= limits[0] && v <= limits[1]
 }
 
-func readable(v float64, valid []float64) bool {
-	return math.Abs(v) <= largestReading && inside(v, valid)
-}
+// Readable reports whether v can be a physical value: not NaN, infinite or absurdly large.
+func Readable(v float64) bool { return math.Abs(v) <= largestReading }
+
+func readable(v float64, valid []float64) bool { return Readable(v) && inside(v, valid) }
 
 // Readable reports whether y and d are readings: of the right length, finite
 // and in range. If a value is not, it also returns the signal's name.
@@ -180,7 +181,7 @@ func (c *Controller) accept(s *Sample) {
 
 	elapsed := s.Seq - m.Seq
 	follows := m.Unbroken >= 0 && elapsed == 1
-	echoed := len(s.Applied) == c.base.Inputs && !slices.ContainsFunc(s.Applied, func(v float64) bool { return !readable(v, nil) })
+	echoed := len(s.Applied) == c.base.Inputs && !slices.ContainsFunc(s.Applied, func(v float64) bool { return !Readable(v) })
 	if echoed {
 		copy(rec.Previous, s.Applied)
 		if follows && m.LastMode != Observe {

@@ -34,7 +34,9 @@ type Gain struct {
 
 	Forecast *Forecast `json:"forecast,omitempty"` // what its trial compares the plant with
 
-	inverse [][]float64 // see Controller.prepared
+	// From a change of the inputs to the change of the integrators, and of the
+	// set-points, that accounts for it. Both are nil without integrators.
+	inverse, unwind [][]float64
 }
 
 // Columns names the columns of K and of Feedforward.
@@ -100,7 +102,7 @@ func (c *Config) addPID(K *mat.Dense, l arx.Layout, pid PID, path string) error 
 		return fault.At(path+".signal", "must be one of %q", states)
 	case j < 0:
 		return fault.At(path+".input", "must be one of %q", inputs)
-	case pid.Kp == 0 || !readable(pid.Kp, nil):
+	case pid.Kp == 0 || !Readable(pid.Kp):
 		return fault.At(path+".kp", "must be a finite number other than zero")
 	case pid.Ti < 0 || pid.Td < 0:
 		return fault.At(path, "ti and td must not be negative")

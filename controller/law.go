@@ -112,42 +112,62 @@ func (c *Controller) absorb(change []float64) {
 	}
 }
 
-// prepared returns a copy of g with what the tick needs worked out in advance:
-// the pseudo-inverse of its integral gains, weighted by R so that it does not
-// depend on the inputs' units.
+// prepared returns a copy of g with what the tick needs worked out in advance.
 func (c *Controller) prepared(g *Gain) *Gain {
 	ready := *g
 	l, n := c.base.With(g.Lags), len(c.base.Integral)
 	if n == 0 {
 		return &ready
 	}
-	Ki := lti.FromRows(g.K).Slice(0, l.Inputs, l.IntegralState(), l.States())
-	var weighted, normal, inverse mat.Dense
-	weighted.Mul(Ki.T(), lti.FromRows(c.r))
-	normal.Mul(&weighted, Ki)
-	for i := range n {
-		// An integrator that the gain does not use gets a zero row.
-		normal.Set(i, i, normal.At(i, i)*(1+1e-12)+1e-150)
+	integral := lti.FromRows(g.K).Slice(0, l.Inputs, l.IntegralState(), l.States())
+	setpoint := mat.NewDense(l.Inputs, n, nil)
+	setpoint.Apply(func(j, at int, _ float64) float64 { return g.Feedforward[j][1+l.Integral[at]] }, setpoint)
+	inverse, unwind := c.pseudoInverse(integral), c.pseudoInverse(setpoint)
+
+	// At a limit, the integrators follow ξ⁺ = (I − unwind·Kᵢ)ξ + …. If that does
+	// not settle, they are reset outright.
+	var limited mat.Dense
+	limited.Mul(unwind, integral)
+	limited.Sub(lti.Identity(n), &limited)
+	if radius, err := lti.SpectralRadius(&limited); err != nil || radius > 1-1e-9 {
+		unwind = inverse
 	}
-	// A poor condition number only reflects the signals' units.
-	if _ = inverse.Solve(&normal, &weighted); !inverse.IsEmpty() && lti.Finite(&inverse) {
-		ready.inverse = lti.Rows(&inverse)
-	}
+	ready.inverse, ready.unwind = lti.Rows(inverse), lti.Rows(unwind)
 	return &ready
 }
 
-// integrate adds this tick's errors, except those that would push an input
-// further into a limit: that is the anti-windup.
+// pseudoInverse returns (MᵀRM)⁻¹MᵀR, which does not depend on the inputs'
+// units. A zero column of M gives a zero row.
+func (c *Controller) pseudoInverse(M mat.Matrix) *mat.Dense {
+	m, n := M.Dims()
+	var weighted, normal mat.Dense
+	weighted.Mul(M.T(), lti.FromRows(c.r))
+	normal.Mul(&weighted, M)
+	for i := range n {
+		normal.Set(i, i, normal.At(i, i)*(1+1e-12)+1e-150)
+	}
+	inverse := mat.NewDense(n, m, nil)
+	// A poor condition number only reflects the signals' units.
+	if _ = inverse.Solve(&normal, &weighted); !lti.Finite(inverse) {
+		inverse.Zero()
+	}
+	return inverse
+}
+
+// integrate adds this tick's errors. Against wind-up, they are measured from
+// the set-points that would have asked for just the input that the limits let
+// through (Hanus's conditioning). While enough inputs are free, those do the work.
 func (c *Controller) integrate() {
-	m := &c.m
-	for at, i := range c.base.Integral {
-		err := c.record.Y[i] - m.Setpoints[i]
-		winding := false
-		for j, excess := range m.Excess {
-			winding = winding || -c.law.integralGain(j)[at]*err*excess > 0
+	m, free := &c.m, 0
+	for _, excess := range m.Excess {
+		if excess == 0 {
+			free++
 		}
-		if !winding {
-			m.Integrators[at] += err
+	}
+	for at, i := range c.base.Integral {
+		m.Integrators[at] += c.record.Y[i] - m.Setpoints[i]
+		if free < len(m.Integrators) {
+			m.Integrators[at] += dot(c.law.gain.unwind[at], m.Excess)
 		}
 	}
 }

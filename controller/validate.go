@@ -83,7 +83,7 @@ func (s State) validate(path string) error {
 // allows checks a set-point against the ranges in which the loop can run.
 func (s State) allows(setpoint float64) error {
 	switch {
-	case !readable(setpoint, nil):
+	case !Readable(setpoint):
 		return fmt.Errorf("%v is not a usable number", setpoint)
 	case !inside(setpoint, s.Valid):
 		return fmt.Errorf("%v is outside the valid range %v", setpoint, s.Valid)
@@ -201,7 +201,7 @@ func (c *Config) validateFirstGain() error {
 }
 
 func finite(path string, v *float64) error {
-	if !readable(or(v, 0), nil) {
+	if !Readable(or(v, 0)) {
 		return fault.At(path, "%v is not a finite number of at most %g", *v, largestReading)
 	}
 	return nil

@@ -147,6 +147,10 @@ func (f *Factor) norm(j, from int) float64 {
 	return math.Sqrt(sum)
 }
 
+// Variation returns the length of a target's deviations from its mean, after a
+// Flush. The constant must be the first regressor.
+func (f *Factor) Variation(target int) float64 { return f.norm(f.Regressors+target, 1) }
+
 // Solve returns the least-squares coefficients of one target. They are not
 // finite when the regressors are dependent; see Dependent.
 func (f *Factor) Solve(target int) []float64 {

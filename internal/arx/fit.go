@@ -66,7 +66,7 @@ func NewFit(l Layout, data *Factor, known *mat.Dense) (*Fit, error) {
 			f.Theta.Set(i, row.free[j], v)
 		}
 		f.rows = append(f.rows, row)
-		f.Spread = append(f.Spread, data.norm(p+i, 1)/math.Sqrt(data.Rows))
+		f.Spread = append(f.Spread, data.Variation(i)/math.Sqrt(data.Rows))
 	}
 	scatter := f.scatter(known != nil)
 	f.Noise = mat.DenseCopyOf(mat.NewDense(l.Outputs, l.Outputs, scatter.R).T())
