@@ -1,0 +1,162 @@
+package learner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"gainkeeper/internal/arx"
+	"gainkeeper/internal/lti"
+)
+
+// quadratic is the estimator of Cui's Algorithm 2. It regresses the products of
+// pairs in x⁺ on a constant and the products of pairs in z = [x; u] (20 to 26).
+// That gives [A B]ᵀX[A B] for any X, without forming A or B.
+type quadratic struct {
+	States, Inputs int
+	Data           *arx.Factor
+
+	z, row []float64
+}
+
+func newQuadratic(n, m int) *quadratic {
+	return &quadratic{States: n, Inputs: m, Data: arx.NewFactor(1+pairs(n+m), pairs(n))}
+}
+
+// pairs is the number of products zᵢzⱼ with i ≤ j.
+func pairs(n int) int { return n * (n + 1) / 2 }
+
+// appendPairs appends them, row by row: the paper's vecv.
+func appendPairs(dst, z []float64) []float64 {
+	for i, a := range z {
+		for _, b := range z[i:] {
+			dst = append(dst, a*b)
+		}
+	}
+	return dst
+}
+
+// quadraticForm returns the symmetric n × n matrix H with zᵀHz = coefficientsᵀ·vecv(z).
+func quadraticForm(n int, coefficients []float64) *mat.Dense {
+	H := mat.NewDense(n, n, nil)
+	for i := range n {
+		H.Set(i, i, coefficients[0])
+		for j := i + 1; j < n; j++ {
+			H.Set(i, j, coefficients[j-i]/2)
+			H.Set(j, i, coefficients[j-i]/2)
+		}
+		coefficients = coefficients[n-i:]
+	}
+	return H
+}
+
+// formCoefficients is the inverse of quadraticForm: the paper's vecs.
+func formCoefficients(H *mat.Dense) []float64 {
+	n, _ := H.Dims()
+	coefficients := make([]float64, 0, pairs(n))
+	for i := range n {
+		coefficients = append(coefficients, H.At(i, i))
+		for j := i + 1; j < n; j++ {
+			coefficients = append(coefficients, H.At(i, j)+H.At(j, i))
+		}
+	}
+	return coefficients
+}
+
+func (q *quadratic) add(x, u, next []float64) {
+	q.z = append(append(q.z[:0], x...), u...)
+	q.row = appendPairs(appendPairs(append(q.row[:0], 1), q.z), next)
+	q.Data.Add(q.row)
+}
+
+// solve runs Algorithm 2. p holds the linear regression's A and B, which give its PA and PB (27c).
+func (q *quadratic) solve(p lti.Problem, gamma float64, running *mat.Dense) (*mat.Dense, error) {
+	first, err := AdmissibleStart(p, gamma, running)
+	if err != nil {
+		return nil, err
+	}
+	s, err := q.run(NewDualLoop(gamma), p, first)
+	if err != nil {
+		return nil, err
+	}
+	return s.K, nil
+}
+
+// RunOnSamples is Algorithm 2 on one trajectory, in which u[t] led from x[t] to
+// x[t+1]. p holds the linear regression's A and B for the same samples.
+func (d DualLoop) RunOnSamples(p lti.Problem, first *mat.Dense, x, u [][]float64) (lti.Solution, error) {
+	q := newQuadratic(p.B.Dims())
+	for t := range u {
+		q.add(x[t], u[t], x[t+1])
+	}
+	return q.run(d, p, first)
+}
+
+func (q *quadratic) run(d DualLoop, p lti.Problem, first *mat.Dense) (lti.Solution, error) {
+	if q.Data.Dependent() >= 0 {
+		return lti.Solution{}, fmt.Errorf("%.0f samples are too few, or too alike, for the quadratic estimator's %d unknowns", q.Data.Rows, q.Data.Regressors)
+	}
+	known := sampledProducts{p, mat.NewDense(pairs(q.States+q.Inputs), q.Data.Targets, nil)}
+	for target := range q.Data.Targets {
+		known.gamma.SetCol(target, q.Data.Solve(target)[1:])
+	}
+	return d.run(p, known, first)
+}
+
+// sampledProducts takes the products from the regression.
+type sampledProducts struct {
+	lti.Problem
+	gamma *mat.Dense // vecs([A B]ᵀX[A B]) = gamma·vecs(X) (26)
+}
+
+// joint returns [A B]ᵀX[A B].
+func (s sampledProducts) joint(X *mat.Dense) *mat.Dense {
+	n, m := s.B.Dims()
+	var coefficients mat.VecDense
+	coefficients.MulVec(s.gamma, mat.NewVecDense(pairs(n), formCoefficients(X)))
+	return quadraticForm(n+m, coefficients.RawVector().Data)
+}
+
+func (s sampledProducts) inputTerms(X *mat.Dense) (BXB, BXA *mat.Dense) {
+	n, m := s.B.Dims()
+	H := s.joint(X)
+	return mat.DenseCopyOf(H.Slice(n, n+m, n, n+m)), mat.DenseCopyOf(H.Slice(n, n+m, 0, n))
+}
+
+// value solves (28), which is linear in vecs(P). Its matrix is built a column at a time.
+func (s sampledProducts) value(K, E, weight *mat.Dense) (*mat.Dense, error) {
+	n, m := s.B.Dims()
+	var policy mat.Dense // z = policy·x
+	policy.Stack(lti.Identity(n), plus(mat.NewDense(m, n, nil), -1, K))
+	// vecs adds each entry to its mirror image, so EᵀX(2(A − BK) + E) stands for all three terms in E.
+	partner := plus(E, 2, s.Closed(K))
+
+	// Unknowns and equations are scaled by the weight, so that pivoting does not depend on units.
+	size := make([]float64, n)
+	for i := range size {
+		size[i] = cmp.Or(math.Sqrt(math.Abs(weight.At(i, i))), 1)
+	}
+	scale := appendPairs(nil, size)
+
+	operator, basis := mat.NewDense(len(scale), len(scale), nil), make([]float64, len(scale))
+	for k := range basis {
+		clear(basis)
+		basis[k] = scale[k]
+		X := quadraticForm(n, basis)
+		ahead := plus(times(policy.T(), times(s.joint(X), &policy)), 1, times(E.T(), times(X, partner)))
+		for i, c := range formCoefficients(plus(X, -1, ahead)) {
+			operator.Set(i, k, c/scale[i])
+		}
+	}
+	target := mat.NewVecDense(len(scale), formCoefficients(weight))
+	target.DivElemVec(target, mat.NewVecDense(len(scale), scale))
+	var solution mat.VecDense
+	if !lti.Finite(operator) || solution.SolveVec(operator, target) != nil {
+		return nil, errors.New("the estimated Lyapunov equation is singular")
+	}
+	solution.MulElemVec(&solution, mat.NewVecDense(len(scale), scale))
+	return quadraticForm(n, solution.RawVector().Data), nil
+}
