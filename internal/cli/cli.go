@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"gainkeeper/internal/config"
 )
 
 const (
@@ -63,7 +65,7 @@ func Main(name, description string, commands any) int {
 }
 
 func exitStatus(err error) int {
-	if errors.As(err, new(usageError)) {
+	if errors.As(err, new(usageError)) || errors.As(err, new(*config.Error)) {
 		return exitUsage
 	}
 	return exitFailed

@@ -293,6 +293,12 @@ func TestTicksSinceATime(t *testing.T) {
 		if next != 10_001 {
 			t.Errorf("from %d: ended before %d", first, next)
 		}
+		for tick, err := range open(t, path).TicksAfter(r.store.signature, first) {
+			if must(t, err); tick.Tick != first+1 || !tick.Linked {
+				t.Errorf("after %d comes %+v", first, tick)
+			}
+			break
+		}
 	}
 }
 

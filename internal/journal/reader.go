@@ -81,26 +81,35 @@ func (r *Reader) run(id int64) (*Run, error) {
 // first, of the runs whose config has the given signature. A tick is valid until
 // the next. One that follows a hole in the journal is not Linked. An error ends the sequence.
 func (r *Reader) Ticks(signature string, since time.Time) iter.Seq2[*Tick, error] {
+	return r.ticks(signature, func() (int64, error) { return r.firstEntry(since) }, func(t *Tick) bool { return !t.Time.Before(since) })
+}
+
+// TicksAfter is like Ticks, from the one that follows the given tick.
+func (r *Reader) TicksAfter(signature string, tick int64) iter.Seq2[*Tick, error] {
+	start := func() (id int64, err error) {
+		err = r.db.QueryRow(`SELECT coalesce((SELECT id FROM entries WHERE kind = 'ticks' AND tick <= ?
+			AND run IN (SELECT id FROM runs WHERE signature = ?) ORDER BY id DESC LIMIT 1), 0)`, tick, signature).Scan(&id)
+		return id, err
+	}
+	return r.ticks(signature, start, func(t *Tick) bool { return t.Tick > tick })
+}
+
+func (r *Reader) ticks(signature string, start func() (int64, error), wanted func(*Tick) bool) iter.Seq2[*Tick, error] {
 	return func(yield func(*Tick, error) bool) {
-		from, err := r.firstEntry(since)
+		from, err := start()
+		previous := int64(math.MinInt64)
+		if err == nil {
+			err = r.walk(from, true, func(e Entry) bool {
+				t := e.Tick
+				if t == nil || e.Run.Signature != signature {
+					return true
+				}
+				t.Linked, previous = t.Linked && t.Tick == previous+1, t.Tick
+				return !wanted(t) || yield(t, nil)
+			})
+		}
 		if err != nil {
 			yield(nil, named(r.path, err))
-			return
-		}
-		previous := int64(math.MinInt64)
-		for e, err := range r.entries(from, true) {
-			if err != nil {
-				yield(nil, named(r.path, err))
-				return
-			}
-			t := e.Tick
-			if t == nil || e.Run.Signature != signature || t.Time.Before(since) {
-				continue
-			}
-			t.Linked, previous = t.Linked && t.Tick == previous+1, t.Tick
-			if !yield(t, nil) {
-				return
-			}
 		}
 	}
 }
@@ -159,15 +168,7 @@ func (r *Reader) load(p *page, from, last int64) error {
 	return rows.Err()
 }
 
-// entries yields the entries from an id on, up to the newest at the time of the call.
-func (r *Reader) entries(from int64, ticksOnly bool) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		if err := r.walk(from, ticksOnly, func(e Entry) bool { return yield(e, nil) }); err != nil {
-			yield(Entry{}, err)
-		}
-	}
-}
-
+// walk yields the entries from an id on, up to the newest at the time of the call.
 func (r *Reader) walk(from int64, ticksOnly bool, yield func(Entry) bool) error {
 	first, last, err := r.span()
 	if err != nil {

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -44,18 +45,12 @@ func (r *Reader) Replay(ctx context.Context) (Replayed, error) {
 }
 
 func (p *player) playFrom(ctx context.Context, r *Reader, id int64) error {
-	for e, err := range r.entries(id, false) {
-		if err == nil {
-			err = p.play(e)
-		}
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	var playing error
+	reading := r.walk(id, false, func(e Entry) bool {
+		playing = cmp.Or(p.play(e), ctx.Err())
+		return playing == nil
+	})
+	return cmp.Or(reading, playing)
 }
 
 func (p *player) play(e Entry) (err error) {

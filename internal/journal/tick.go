@@ -20,8 +20,8 @@ type Tick struct {
 var modes = [...]controller.Mode{controller.Observe, controller.Manual, controller.Auto, controller.Safe}
 
 // flags lists the Record's booleans in the order of their bits, after the mode's two.
-func flags(r *controller.Record) [7]*bool {
-	return [...]*bool{&r.Valid, &r.Send, &r.Usable, &r.Linked, &r.Ignored, &r.Seeking, &r.Ready}
+func flags(r *controller.Record) [8]*bool {
+	return [...]*bool{&r.Valid, &r.Send, &r.Usable, &r.Linked, &r.Ignored, &r.Seeking, &r.Ready, &r.Waiting}
 }
 
 // codec packs each tick of a block against the one before: whole numbers as
@@ -46,7 +46,7 @@ func (c *codec) append(dst []byte, at time.Time, r *controller.Record) []byte {
 			bits |= 4 << i
 		}
 	}
-	dst = binary.AppendUvarint(dst, bits|uint64(r.Saturated)<<9)
+	dst = binary.AppendUvarint(dst, bits|uint64(r.Saturated)<<10)
 	for _, step := range [...]int64{
 		at.UnixMicro() - c.micros, r.Tick - last.Tick, r.Seq - last.Seq,
 		int64(r.Gain.Version - last.GainVersion), int64(r.Rollbacks - last.Rollbacks),
@@ -95,7 +95,7 @@ var errDamaged = errors.New("a block of ticks is damaged")
 func (c *codec) next(b *block) error {
 	t := &c.last
 	bits := b.unsigned()
-	t.Mode, t.Saturated = modes[bits&3], uint16(bits>>9)
+	t.Mode, t.Saturated = modes[bits&3], uint16(bits>>10)
 	for i, flag := range flags(&t.Record) {
 		*flag = bits&(4<<i) != 0
 	}

@@ -25,7 +25,7 @@ func TestTicksSurvivePacking(t *testing.T) {
 				Mode: rapid.SampledFrom(modes[:]).Draw(t, "mode"), Cost: value.Draw(t, "cost"), Probing: value.Draw(t, "probing"),
 				Saturated: rapid.Uint16().Draw(t, "saturated"), Rollbacks: rapid.Int().Draw(t, "rollbacks"),
 			}
-			for _, flag := range []*bool{&want.Valid, &want.Send, &want.Usable, &want.Linked, &want.Ignored, &want.Seeking, &want.Ready} {
+			for _, flag := range []*bool{&want.Valid, &want.Send, &want.Usable, &want.Linked, &want.Ignored, &want.Seeking, &want.Ready, &want.Waiting} {
 				*flag = rapid.Bool().Draw(t, "flag")
 			}
 			text, version := fmt.Sprint(want), rapid.IntRange(0, 1000).Draw(t, "version")
