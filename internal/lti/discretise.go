@@ -3,6 +3,7 @@ package lti
 import (
 	"fmt"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -38,7 +39,7 @@ func Discretise(A, B *mat.Dense, dt float64) (Ad, Bd *mat.Dense, err error) {
 		copy(joint.RawRowView(i), a.row(i))
 	}
 	for k := range m {
-		unit[n+k] = 1 / max(mat.Norm(bt.rows(k, k+1).dense(), 1), 1)
+		unit[n+k] = 1 / max(floats.Norm(bt.row(k), 1), 1)
 		for i, b := range bt.row(k) {
 			joint.Set(i, n+k, b*unit[n+k])
 		}

@@ -1,5 +1,8 @@
 package lti
 
+// nearlySettled is the contraction from which one cheap step finishes the doubling.
+const nearlySettled = 1e-4
+
 // drive is the quadratic term G = FᵀJF of a Riccati equation. Each row of F is a
 // direction in which a player moves the state at unit cost. The first positive
 // rows belong to the minimiser (J = +1) and the rest to the maximiser (J = −1).
@@ -44,34 +47,45 @@ func (w *workspace) negatedColumns(d drive) block {
 //
 // G stays factored. That is cheap while its rank is low, and it shows at which
 // horizon a game loses its saddle point. The iteration ends when A contracts by
-// tolerance in the norm given by size, which is widened to √diag H on the way.
-func (w *workspace) double(A block, d drive, H block, size []float64, tolerance float64) bool {
+// enough in the norm given by size, which is widened to √diag H on the way.
+func (w *workspace) double(A block, d drive, H block, size []float64, enough float64) bool {
 	defer w.release(w.mark())
 	n := A.r
 	A, At := w.clone(A), w.transposed(A)
 	store := w.block(2*max(d.F.r, 2*n), n)
+	if contraction(At, widen(size, H)) <= settled {
+		return finite(H.v)
+	}
 	for range maxDoublings {
-		if contraction(At, widen(size, H)) <= tolerance {
-			return finite(H.v)
-		}
 		mark := w.mark()
 		_, damped, ok := w.respond(d, H)
 		if !ok {
 			return false
 		}
-		AtH := w.product(At, H)
-		closedT := w.clone(At)
-		addProduct(closedT, w.product(AtH, damped.F), w.negatedColumns(damped))
-		addSymmetricProduct(H, AtH, closedT)
+		columns := w.negatedColumns(damped)
+		closedT := w.extend(H, At, damped.F, columns)
 		clear(At.v)
 		addProduct(At, closedT, A)
-		if contraction(At, widen(size, H)) > tolerance {
-			d = w.merge(store, d, drive{w.product(damped.F, A), d.positive})
-			transpose(A, At)
+		if mu := contraction(At, widen(size, H)); mu <= enough {
+			if mu > settled {
+				// G has all but stopped changing: the old one errs by μ³ in a last step.
+				w.extend(H, At, damped.F, columns)
+			}
+			return finite(H.v)
 		}
+		d = w.merge(store, d, drive{w.product(damped.F, A), d.positive})
+		transpose(A, At)
 		w.release(mark)
 	}
 	return false
+}
+
+// extend adds AᵀHÃ to H and returns Ãᵀ, given the damped drive F and −FᵀJ.
+func (w *workspace) extend(H, At, F, columns block) block {
+	AtH, closedT := w.product(At, H), w.clone(At)
+	addProduct(closedT, w.product(AtH, F), columns)
+	addSymmetricProduct(H, AtH, closedT)
+	return closedT
 }
 
 // merge returns the sum of two drives, kept in store, which a may already occupy.

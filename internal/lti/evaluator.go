@@ -11,10 +11,9 @@ const (
 	evaluatorDoublings = 30
 	// costAccuracy bounds the share of the cost that the series leaves out.
 	costAccuracy = 1e-7
-	// Doubling that stops at the contraction μ can misjudge γ by a share of about μ².
+	// Doubling that stops at the contraction μ can misjudge γ by a share of about μ.
 	// gammaMargin is larger than that, so a pass is never wrong.
-	boundedContraction = 1e-5
-	gammaMargin        = 1e-9
+	gammaMargin = 3 * settled
 )
 
 // Evaluator judges one gain on one plant, for callers that do so very many times.
@@ -31,6 +30,8 @@ type Evaluator struct {
 	terms []block
 	// tail bounds the H∞ norm of the impulse response beyond the terms.
 	tail float64
+	// doubt estimates the share of the cost that rounding may have changed.
+	doubt float64
 }
 
 // Load sets the plant and the gain that the other methods judge.
@@ -58,7 +59,11 @@ func (e *Evaluator) sum() bool {
 	Dcolumns := w.transposed(loop.Dt)
 	noise := w.symmetricProduct(Dcolumns, Dcolumns)
 	e.terms = append(e.terms[:0], loop.Q)
+	swell := w.zeros(s.M.r, s.M.c)
 	for step := 0; ; step++ {
+		for k, x := range s.Mt.v {
+			swell.v[k] = max(swell.v[k], math.Abs(x))
+		}
 		if mu := contraction(s.Mt, widen(size, s.P)); mu < 0.5 {
 			// Each further N steps add at most μ² times the bound on the last N.
 			var bound float64
@@ -69,7 +74,8 @@ func (e *Evaluator) sum() bool {
 			e.cost = max(0, dot(s.P.v, noise.v))
 			if left := mu * mu * bound; left <= costAccuracy*e.cost || mu < epsilon {
 				e.tail = math.Sqrt(math.Ldexp(left, step)) / (1 - mu)
-				return e.cost <= math.MaxFloat64
+				e.doubt = roundingDoubt(swell, size, math.Ldexp(1, step))
+				return e.cost <= math.MaxFloat64 && e.doubt < 0.5
 			}
 		}
 		term := w.zeros(s.P.r, s.P.c)
@@ -79,6 +85,20 @@ func (e *Evaluator) sum() bool {
 		addScaled(s.P.v, 1, term.v)
 		e.terms = append(e.terms, term)
 	}
+}
+
+// roundingDoubt is tiny unless the powers of A are small only by cancellation, as
+// under the huge gain of a barely controllable plant. If they swell to c, squaring
+// errs by εc², which moves a mode by εc³, and the horizon compounds that.
+// swell holds the largest magnitude that each entry of Mᵀ has had.
+func roundingDoubt(swell block, size []float64, horizon float64) float64 {
+	var c float64
+	for i, s := range size {
+		if s > 0 {
+			c = max(c, dot(swell.row(i), size)/s)
+		}
+	}
+	return epsilon * c * c * c * max(c, horizon)
 }
 
 // ceiling bounds the H∞ norm from the sums that Cost has made. By Cauchy–Schwarz,
@@ -104,7 +124,7 @@ func (e *Evaluator) ceiling() float64 {
 		total += math.Sqrt(math.Ldexp(largest, max(k-1, 0)))
 		w.release(mark)
 	}
-	return total * (1 + 1e-6)
+	return total * (1 + 10*gammaMargin) / (1 - e.doubt)
 }
 
 // Below reports whether the loop is stable with an H∞ norm below γ. It gives the
@@ -125,15 +145,15 @@ func (e *Evaluator) Bounded(gamma float64) (leqgCost float64, ok bool) {
 	if !stable || !(gamma > 0) {
 		return math.Inf(1), false
 	}
-	if gamma*gamma > 1e30*cost {
+	if gamma > 1e15*math.Sqrt(cost) {
 		return cost, true
 	}
 	w := &e.w
 	defer w.release(w.mark())
-	gamma *= 1 - gammaMargin
+	gamma *= (1 - gammaMargin) * (1 - e.doubt)
 	F, P := w.clone(e.loop.Dt), w.clone(e.loop.Q)
 	rescale(F.v, 1/gamma)
-	if !w.double(e.loop.A, drive{F, 0}, P, w.zeros(1, P.r).v, boundedContraction) {
+	if !w.double(e.loop.A, drive{F, 0}, P, w.zeros(1, P.r).v, settled) {
 		return math.Inf(1), false
 	}
 	L, _, ok := w.respond(drive{F, 0}, P)
@@ -146,5 +166,8 @@ func (e *Evaluator) Bounded(gamma float64) (leqgCost float64, ok bool) {
 		deficit := dot(FP.row(i), F.row(i)) + dot(L.row(i)[:i], L.row(i))
 		leqgCost -= math.Log1p(-min(deficit, 1-epsilon))
 	}
-	return gamma * gamma * leqgCost, true
+	if leqgCost = gamma * (gamma * leqgCost); !(leqgCost <= math.MaxFloat64) {
+		return math.Inf(1), false
+	}
+	return leqgCost, true
 }

@@ -33,22 +33,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// failer is what *testing.T and *rapid.T share.
-type failer interface {
-	Helper()
-	Errorf(format string, args ...any)
-}
-
-var _ failer = (*testing.T)(nil)
-
-func near(t failer, what string, got, want, tolerance float64) {
+func near(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
 	if got != want && !(math.Abs(got-want) <= tolerance*math.Abs(want)) {
 		t.Errorf("%s = %.12g, want %.12g", what, got, want)
 	}
 }
 
-func nearMatrix(t failer, what string, got, want *mat.Dense, tolerance float64) {
+func nearMatrix(t *testing.T, what string, got, want *mat.Dense, tolerance float64) {
 	t.Helper()
 	var diff mat.Dense
 	diff.Sub(got, want)

@@ -45,7 +45,11 @@ func (p Problem) Cost(K *mat.Dense) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return dot(w.product(loop.Dt, P).v, loop.Dt.v), nil
+	cost := dot(w.product(loop.Dt, P).v, loop.Dt.v)
+	if !(math.Abs(cost) <= math.MaxFloat64) {
+		return 0, ErrNoConvergence
+	}
+	return cost, nil
 }
 
 // Norm returns the H∞ norm from w to [Q^½x; R^½u] under K, or +Inf if K does not stabilise the plant.

@@ -3,11 +3,11 @@ package lti
 import "math"
 
 // addProduct adds a·bᵀ to c. Products take this form so that both factors are read along rows.
-func addProduct(c, a, b block) { accumulate(c, a, b, false) }
+func addProduct(c, a, b block) { accumulate(&c, &a, &b, false) }
 
 // addSymmetricProduct adds a·bᵀ, known to be symmetric, to the symmetric c with half the work.
 func addSymmetricProduct(c, a, b block) {
-	accumulate(c, a, b, true)
+	accumulate(&c, &a, &b, true)
 	n := c.r
 	for i := range n {
 		for j, x := range c.v[i*n : i*n+i] {
@@ -17,7 +17,11 @@ func addSymmetricProduct(c, a, b block) {
 }
 
 // accumulate works on tiles of 2 × 3 entries, whose sums stay in registers.
-func accumulate(c, a, b block, lowerOnly bool) {
+func accumulate(c, a, b *block, lowerOnly bool) {
+	if a.c <= 3 {
+		accumulateShort(c.v, a.v, b.v, a.c)
+		return
+	}
 	i := 0
 	for ; i+2 <= a.r; i += 2 {
 		columns := b.r
@@ -42,7 +46,37 @@ func accumulate(c, a, b block, lowerOnly bool) {
 		}
 	}
 	if i < a.r {
-		addImage(c.row(i), b, a.row(i))
+		addImage(c.row(i), *b, a.row(i))
+	}
+}
+
+// accumulateShort is accumulate for rows of at most three entries, where loops would cost more than the sums.
+func accumulateShort(c, a, b []float64, length int) {
+	k := 0
+	switch length {
+	case 1:
+		for _, x := range a {
+			for _, y := range b {
+				c[k] += x * y
+				k++
+			}
+		}
+	case 2:
+		for i := 1; i < len(a); i += 2 {
+			x, y := a[i-1], a[i]
+			for j := 1; j < len(b); j += 2 {
+				c[k] += x*b[j-1] + y*b[j]
+				k++
+			}
+		}
+	case 3:
+		for i := 2; i < len(a); i += 3 {
+			x, y, z := a[i-2], a[i-1], a[i]
+			for j := 2; j < len(b); j += 3 {
+				c[k] += x*b[j-2] + y*b[j-1] + z*b[j]
+				k++
+			}
+		}
 	}
 }
 

@@ -28,7 +28,7 @@ func (w *workspace) assess(eq riccati, P block) (iterate, bool) {
 	positive := damped.positive
 	// gain = (J + FPFᵀ)⁻¹FPA = L⁻ᵀJ(L⁻¹F)PA
 	gain := w.product(w.product(damped.F, P), eq.At)
-	rescale(gain.rows(positive, gain.r).v, -1)
+	rescale(gain.v[positive*gain.c:], -1)
 	solveUpper(L, gain)
 	gainT := w.transposed(gain)
 
@@ -54,7 +54,7 @@ func (w *workspace) solve(eq riccati, start block) (iterate, bool) {
 	floor := w.zeros(1, eq.A.r).v
 	if start.r == 0 {
 		P = w.clone(eq.Q)
-		if !w.double(eq.A, eq.drive, P, w.zeros(1, P.r).v, settled) {
+		if !w.double(eq.A, eq.drive, P, w.zeros(1, P.r).v, nearlySettled) {
 			return iterate{}, false
 		}
 	} else {
@@ -78,7 +78,7 @@ func (w *workspace) solve(eq riccati, start block) (iterate, bool) {
 				return it, w.stabilises(it, size, terms)
 			}
 		}
-		if pass == maxRefinements || !w.double(it.closed, it.damped, it.residual, size, settled) {
+		if pass == maxRefinements || !w.double(it.closed, it.damped, it.residual, size, nearlySettled) {
 			return it, false
 		}
 		previous, P = miss, it.residual

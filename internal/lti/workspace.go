@@ -17,12 +17,12 @@ type block struct {
 	v    []float64
 }
 
-func (b block) row(i int) []float64 { return b.v[i*b.c : (i+1)*b.c] }
+func (b *block) row(i int) []float64 { return b.v[i*b.c : (i+1)*b.c] }
 
 // rows returns a view of rows from to to−1.
-func (b block) rows(from, to int) block { return block{to - from, b.c, b.v[from*b.c : to*b.c]} }
+func (b *block) rows(from, to int) block { return block{to - from, b.c, b.v[from*b.c : to*b.c]} }
 
-func (b block) dense() *mat.Dense {
+func (b *block) dense() *mat.Dense {
 	M := mat.NewDense(b.r, b.c, nil)
 	copy(M.RawMatrix().Data, b.v)
 	return M
