@@ -9,7 +9,9 @@ const (
 	// after a tick, and where the alarm is raised and cleared.
 	mismatchDecay = 0.95
 	ignoredAbove  = 3.5
-	followedBelow = 1.0
+	followedBelow = 1.5
+	// So many differing echoes in a row raise it too: loss is never that regular.
+	unheededTicks = 12
 )
 
 // limits is what an input can do in one tick.
@@ -90,15 +92,20 @@ func (c *Controller) checkEcho(applied []float64) {
 		if math.Abs(u-sent) > c.limits[j].slack+0.01*(math.Abs(sent)+c.prober.sigma[j]) {
 			weight := 1.0
 			if u == m.Echo[j] {
-				weight = 0.25
+				weight = 0.1
 			}
 			if weight > score {
 				worst, score = j, weight
 			}
 		}
 	}
-	copy(m.Echo, applied)
 	m.Mismatch += score
+	if m.Unheeded++; worst < 0 {
+		m.Unheeded = 0
+	}
+	if m.Unheeded >= unheededTicks {
+		m.Mismatch = max(m.Mismatch, 2*ignoredAbove)
+	}
 	switch {
 	case !m.Ignored && m.Mismatch > ignoredAbove:
 		m.Ignored = true

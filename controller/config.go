@@ -112,10 +112,10 @@ type PID struct {
 
 const (
 	// The default input tolerance and probing level, as shares of an input's range.
-	inputToleranceShare = 0.1
+	inputToleranceShare = 0.15
 	explorationShare    = 0.1
 	// An error that lasts this many ticks weighs as much in the integrator as by itself.
-	integralTicks    = 16.0
+	integralTicks    = 8.0
 	defaultHold      = 24
 	defaultTripGrace = 5
 )

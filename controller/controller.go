@@ -187,6 +187,7 @@ func (c *Controller) accept(s *Sample) {
 		if follows && m.LastMode != Observe {
 			c.checkEcho(s.Applied)
 		}
+		copy(m.Echo, s.Applied)
 	}
 	rec.Linked = follows && (echoed || len(s.Applied) == 0 && m.LastMode != Observe)
 	if rec.Linked {

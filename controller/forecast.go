@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"gainkeeper/internal/arx"
 	"gainkeeper/internal/fault"
@@ -17,12 +19,35 @@ const trialTimeConstants, shortestTrial, longestTrial = 6, 40, 1000
 
 // Forecast is how the plant should behave under a gain if the gate's model is right.
 type Forecast struct {
-	Theta     [][]float64 `json:"theta"`     // the one-step predictor
-	Closed    [][]float64 `json:"closed"`    // A − BK
-	Noise     []float64   `json:"noise"`     // standard deviation of each state's one-step residual
-	Deviation []float64   `json:"deviation"` // of each state's response to that noise
-	Decay     float64     `json:"decay"`     // spectral radius of Closed
-	Ticks     int         `json:"ticks"`     // length of the trial
+	Theta  [][]float64 `json:"theta"`  // the one-step predictor
+	Closed [][]float64 `json:"closed"` // A − BK
+	Decay  float64     `json:"decay"`  // spectral radius of Closed
+	Ticks  int         `json:"ticks"`  // length of the trial
+
+	Noise     Spread  `json:"noise"`     // of the one-step residual
+	Deviation Spread  `json:"deviation"` // of the states' response to that noise
+	Limit     float64 `json:"limit"`     // the whitened length that chance exceeds once in a million ticks
+}
+
+// Spread describes a random vector with one entry per state.
+type Spread struct {
+	Each     []float64   `json:"each"` // standard deviations
+	Whitener [][]float64 `json:"whitener"`
+}
+
+// spreadOf takes the spread of the first n entries from a covariance.
+func spreadOf(covariance *mat.Dense, n int) (s Spread, err error) {
+	var cholesky mat.Cholesky
+	var root mat.TriDense
+	if !cholesky.Factorize(mat.NewSymDense(n, mat.DenseCopyOf(covariance.Slice(0, n, 0, n)).RawMatrix().Data)) {
+		return s, errors.New("forecast: the noise is singular")
+	}
+	cholesky.LTo(&root)
+	for i := range n {
+		s.Each = append(s.Each, math.Sqrt(covariance.At(i, i)))
+	}
+	s.Whitener = arx.Whitener(&root)
+	return s, nil
 }
 
 // NewForecast works out the forecast for K on a model. noise is a square root
@@ -43,9 +68,12 @@ func NewForecast(l arx.Layout, theta, noise, K *mat.Dense) (*Forecast, error) {
 	}
 	f := &Forecast{Theta: lti.Rows(theta), Closed: lti.Rows(closed), Decay: decay}
 	f.Ticks = int(clamp(trialTimeConstants/(1-decay), shortestTrial, longestTrial))
-	for i := range l.Outputs {
-		f.Noise = append(f.Noise, math.Sqrt(driving.At(i, i)))
-		f.Deviation = append(f.Deviation, math.Sqrt(covariance.At(i, i)))
+	f.Limit = math.Sqrt(distuv.ChiSquared{K: float64(l.Outputs)}.Quantile(1 - 1e-6))
+	if f.Noise, err = spreadOf(&driving, l.Outputs); err != nil {
+		return nil, err
+	}
+	if f.Deviation, err = spreadOf(covariance, l.Outputs); err != nil {
+		return nil, err
 	}
 	return f, nil
 }
@@ -60,5 +88,6 @@ func (f *Forecast) check(l arx.Layout) error {
 	return errors.Join(
 		fault.Matrix("theta", f.Theta, l.Outputs, l.Regressors(), "states × regressors"),
 		fault.Matrix("closed", f.Closed, l.States(), l.States(), "square"),
-		fault.Matrix("noise and deviation", [][]float64{f.Noise, f.Deviation}, 2, l.Outputs, "one per state"))
+		fault.Matrix("spreads", slices.Concat([][]float64{f.Noise.Each, f.Deviation.Each}, f.Noise.Whitener, f.Deviation.Whitener),
+			2+2*l.Outputs, l.Outputs, "one entry per state"))
 }

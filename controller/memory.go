@@ -47,6 +47,7 @@ type memory struct {
 	AtLimit     []int     `json:"at_limit"`
 	Echo        []float64 `json:"echo"`
 	Mismatch    float64   `json:"mismatch"`
+	Unheeded    int       `json:"unheeded"`
 	Ignored     bool      `json:"ignored"`
 
 	Proven     *Gain   `json:"proven"`

@@ -84,6 +84,11 @@ const (
 	EventInputSaturated EventKind = "input_saturated" // the input Signal has long been at its limit Value
 )
 
+// ChangesGain reports whether the event's Gain is the running one from now on.
+func (k EventKind) ChangesGain() bool {
+	return k == EventSwap || k == EventRollback || k == EventTrialPaused || k == EventTrialResumed
+}
+
 // Event is something that an operator would want to know.
 type Event struct {
 	Kind   EventKind

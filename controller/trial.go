@@ -3,10 +3,12 @@ package controller
 import "math"
 
 const (
-	// A state disagrees with its forecast when its surprise exceeds this many
-	// standard deviations, plus shares of the motion that the model predicted for
-	// it and for the liveliest state: a model is never exact about a large move.
-	surpriseLimit, ownMotion, otherMotion = 5.0, 0.5, 0.1
+	// A model is never exact about a large move, so the surprise that is allowed
+	// grows by shares of the predicted motion: in its own direction, and in the liveliest.
+	ownMotion, otherMotion = 0.5, 0.1
+	// The evidence, as a log-likelihood ratio, that the residuals are twice their predicted size.
+	// A gain that is badly wrong shows it at once, so less is asked in its first ticks.
+	excessLimit, earlyExcessLimit, earlyTicks = 11, 6.5, 10
 	// A gain is proven only while its mean squared surprise is below this.
 	provenEnergy = 2.5
 	// A proven gain stays under watch until it is this many trials old, which
@@ -32,8 +34,9 @@ type trial struct {
 	Age      int       `json:"age"`
 	Surprise []float64 `json:"surprise"` // over the gain's whole state
 	Energy   float64   `json:"energy"`
+	Excess   float64   `json:"excess"` // see excessLimit
 	Centre   []float64 `json:"centre"` // slow mean of the predicted motion
-	Motion   []float64 `json:"motion"` // its recent peak about Centre
+	Motion   []float64 `json:"motion"` // its recent peak about Centre, whitened
 	Load     []float64 `json:"load"`   // the part of the residual that is known to be a load
 
 	Pause   int       `json:"pause"` // ticks left
@@ -45,7 +48,7 @@ type trial struct {
 }
 
 func newTrial(g *Gain, mean []float64) trial {
-	n := len(g.Forecast.Noise)
+	n := len(g.Forecast.Theta)
 	t := trial{
 		Gain: g, Surprise: make([]float64, len(g.Forecast.Closed)),
 		Centre: make([]float64, n), Motion: make([]float64, n), Load: make([]float64, n),
@@ -59,6 +62,7 @@ func newTrial(g *Gain, mean []float64) trial {
 func (t *trial) settle(mean []float64) {
 	clear(t.Surprise)
 	clear(t.Motion)
+	t.Excess = 0
 	copy(t.Centre, mean)
 }
 
@@ -75,8 +79,8 @@ func (c *Controller) supervise() {
 		c.investigate(residual, measured)
 		return
 	}
-	if suspect := c.compare(residual); suspect >= 0 {
-		c.pause(suspect)
+	if !c.agrees(residual, measured) {
+		c.pause(t.mostSurprised())
 		return
 	}
 	if !measured {
@@ -113,34 +117,53 @@ func (c *Controller) residual() (residual []float64, measured bool) {
 	return residual, true
 }
 
-// compare returns the first state that disagrees with the forecast, or −1.
-func (c *Controller) compare(residual []float64) int {
+// agrees takes one more residual, and reports whether the plant is within its forecast.
+// Lengths are taken after whitening: a state that is ordinary by itself may be
+// far from ordinary beside the others, and the next tick would show it.
+func (c *Controller) agrees(residual []float64, measured bool) bool {
 	t := &c.m.Trial
 	f := t.Gain.Forecast
 	before := append(c.vector[:0], t.Surprise...)
 	for i, row := range f.Closed {
 		t.Surprise[i] = dot(row, before)
 	}
-	fade, liveliest := (1+f.Decay)/2, 0.0
+	fade, move := (1+f.Decay)/2, c.vector[:len(residual)]
 	for i, e := range residual {
 		t.Surprise[i] += e
-		move := c.record.Y[i] - t.Surprise[i] - t.Centre[i]
-		t.Centre[i] += float64((1 - fade) / 4 * move)
-		t.Motion[i] = max(fade*t.Motion[i], math.Abs(move))
-		liveliest = max(liveliest, t.Motion[i]/f.Deviation[i])
+		move[i] = c.record.Y[i] - t.Surprise[i] - t.Centre[i]
+		t.Centre[i] += float64((1 - fade) / 4 * move[i])
 	}
-	var energy float64
-	for i, deviation := range f.Deviation {
-		allowed := float64(deviation*(surpriseLimit+otherMotion*liveliest)) + float64(ownMotion*t.Motion[i])
-		share := t.Surprise[i] / allowed
-		if !(math.Abs(share) <= 1) {
-			return i
+	var liveliest, length, noise float64
+	for i, row := range f.Deviation.Whitener {
+		t.Motion[i] = max(fade*t.Motion[i], math.Abs(dot(row, move)))
+		liveliest = max(liveliest, t.Motion[i])
+	}
+	for i, row := range f.Deviation.Whitener {
+		slack := 1 + (float64(ownMotion*t.Motion[i])+float64(otherMotion*liveliest))/f.Limit
+		surprise, e := dot(row, t.Surprise)/slack, dot(f.Noise.Whitener[i], residual)/(1+float64(otherMotion*liveliest))
+		length += float64(surprise * surprise)
+		noise += float64(e * e)
+	}
+	n := float64(len(residual))
+	if measured {
+		t.Excess = max(0, t.Excess+float64(0.375*noise)-float64(n*math.Ln2))
+	}
+	if !(length <= f.Limit*f.Limit && t.Excess <= min(excessLimit, earlyExcessLimit+float64(t.Age)/earlyTicks)) {
+		return false
+	}
+	t.Energy += (length/n - t.Energy) / float64(min(t.Age+1, f.Ticks))
+	return true
+}
+
+// mostSurprised returns the state that is furthest from its forecast.
+func (t *trial) mostSurprised() (state int) {
+	deviations := t.Gain.Forecast.Deviation.Each
+	for i, deviation := range deviations {
+		if math.Abs(t.Surprise[i])/deviation > math.Abs(t.Surprise[state])/deviations[state] {
+			state = i
 		}
-		energy += float64(share * share)
 	}
-	energy *= surpriseLimit * surpriseLimit / float64(len(residual))
-	t.Energy += (energy - t.Energy) / float64(min(t.Age+1, f.Ticks))
-	return -1
+	return state
 }
 
 func (c *Controller) pause(suspect int) {
@@ -189,7 +212,7 @@ func (t *trial) foundLoad() bool {
 		return false
 	}
 	shifted := false
-	for i, noise := range t.Gain.Forecast.Noise {
+	for i, noise := range t.Gain.Forecast.Noise.Each {
 		mean := t.Sum[i] / t.Count
 		spread := math.Sqrt(max(0, t.Squares[i]/t.Count-float64(mean*mean)))
 		if spread > 2*noise+math.Abs(mean)/4 {

@@ -63,3 +63,14 @@ func SameModel(old, recent *Factor, freeConstant bool) float64 {
 	dof := old.Rows - p + max(0, recent.Rows-p)
 	return wilks(joint.residual(joint.Regressors).logDet()-apart.logDet(), old.Targets, extra, dof)
 }
+
+// SameConstant returns the p-value of "old and recent have the same constant
+// term", given that they have the same dynamics.
+func SameConstant(old, recent *Factor) float64 {
+	common, apart := old.Clone(), old.Clone()
+	apart.FreeConstant()
+	common.Merge(recent)
+	apart.Merge(recent)
+	p := old.Regressors
+	return wilks(common.residual(p).logDet()-apart.residual(p).logDet(), old.Targets, 1, apart.Rows-float64(p))
+}
