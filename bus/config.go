@@ -158,6 +158,14 @@ func (c Config) validateSource(at string, s Source) error {
 	return nil
 }
 
+// Lifetime returns how long a value stays usable, or 0 for as long as the device is online.
+func (s Source) Lifetime(tick time.Duration) time.Duration {
+	if s.MaxAge == 0 && s.Availability == "" {
+		return max(3*tick, 100*time.Millisecond) // the floor allows for the scheduler
+	}
+	return s.MaxAge
+}
+
 func (s Source) scale() float64 {
 	if s.Scale == nil {
 		return 1

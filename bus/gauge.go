@@ -45,9 +45,7 @@ type Reading struct {
 }
 
 func newGauge(name string, s Source, valid []float64, tick time.Duration) *gauge {
-	if s.MaxAge == 0 && s.Availability == "" {
-		s.MaxAge = max(3*tick, 100*time.Millisecond) // the floor allows for the scheduler
-	}
+	s.MaxAge = s.Lifetime(tick)
 	steps, _ := parsePath(s.Path) // checked by Validate
 	return &gauge{Source: s, name: name, valid: valid, steps: steps, observe: func(Reading) {}}
 }
@@ -58,10 +56,15 @@ func (g *gauge) extract(m Message) (float64, error) {
 		return 0, err
 	}
 	v := raw*g.scale() + g.Offset
-	if len(g.valid) == 2 && (v < g.valid[0] || v > g.valid[1]) {
-		return 0, fmt.Errorf("%g is outside the valid range, %g to %g", v, g.valid[0], g.valid[1])
+	return v, CheckValid(v, g.valid)
+}
+
+// CheckValid says why v is no reading for a signal with the given valid range.
+func CheckValid(v float64, valid []float64) error {
+	if len(valid) == 2 && (v < valid[0] || v > valid[1]) {
+		return fmt.Errorf("%g is outside the valid range, %g to %g", v, valid[0], valid[1])
 	}
-	return v, checkMagnitude(v)
+	return checkMagnitude(v)
 }
 
 func rawValue(m Message, steps []step) (float64, error) {
@@ -139,14 +142,14 @@ func (g *gauge) why() string {
 		return "the device is offline, says topic " + g.Availability
 	case g.has && g.Availability != "" && g.presence == unheard:
 		return "no data yet on topic " + g.Availability
+	case g.has && (g.problem == nil || errors.Is(g.problem, ErrAbsent) || errors.Is(g.problem, ErrRetained)):
+		return fmt.Sprintf("no data on topic %s for more than %v (max_age)", g.Topic, g.MaxAge)
 	case errors.Is(g.problem, ErrAbsent):
 		return fmt.Sprintf("the messages on topic %s lack the path %s", g.Topic, g.Path)
 	case errors.Is(g.problem, ErrRetained):
 		return "no data yet on topic " + g.Topic + ", only a retained message of unknown age"
 	case g.problem != nil:
 		return onTopic(g.Topic, g.problem).Error()
-	case g.has:
-		return fmt.Sprintf("no data on topic %s for more than %v (max_age)", g.Topic, g.MaxAge)
 	}
 	return "no data yet on topic " + g.Topic
 }

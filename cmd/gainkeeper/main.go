@@ -9,6 +9,8 @@ import (
 )
 
 type commands struct {
+	Check checkCmd `cmd:"" help:"Validate a config and, with --live, listen to its signals."`
+	Learn learnCmd `cmd:"" help:"Learn a gain from a journal or a CSV log."`
 }
 
 func main() {

@@ -154,6 +154,9 @@ func (l *Loop) fillDefaults() {
 	case "false":
 		l.Controller.Learning = controller.LearningOff
 	}
+	if l.Learner.Method == "false" {
+		l.Learner.Method = learner.Off
+	}
 }
 
 func (l *Loop) resolve(path string) string {
