@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -29,6 +30,19 @@ func Usage(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
 
+// loggedError has been told to the user already.
+type loggedError struct{ error }
+
+func (e loggedError) Unwrap() error { return e.error }
+
+// Logged marks an error that is in the log, so that Main does not print it again. Nil stays nil.
+func Logged(err error) error {
+	if err == nil {
+		return nil
+	}
+	return loggedError{err}
+}
+
 // Version is the module version that the Go toolchain stamped on the binary.
 func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
@@ -39,7 +53,7 @@ func Version() string {
 
 // Main parses the command line into commands, a pointer to a kong grammar, runs
 // the chosen command's Run(ctx context.Context) error, and returns the exit status.
-// The first SIGINT or SIGTERM cancels ctx; a second one ends the process.
+// SIGINT, SIGTERM or SIGHUP cancels ctx; another, a second or more later, ends the process.
 func Main(name, description string, commands any) int {
 	var global struct {
 		Version kong.VersionFlag `help:"Print the version and exit."`
@@ -53,15 +67,22 @@ func Main(name, description string, commands any) int {
 		return exitUsage
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop)
-	command.BindTo(ctx, (*context.Context)(nil))
-	if err := command.Run(); err != nil {
-		parser.Errorf("%s", err)
-		return exitStatus(err)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // nohup must keep its meaning
+		signals = append(signals, syscall.SIGHUP)
 	}
-	return 0
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	defer stop()
+	// Signals often come in twos, and the second must not cut off the safe output.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err = command.Run(); err == nil {
+		return 0
+	}
+	if !errors.As(err, new(loggedError)) {
+		parser.Errorf("%s", err)
+	}
+	return exitStatus(err)
 }
 
 func exitStatus(err error) int {

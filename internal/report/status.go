@@ -17,13 +17,14 @@ const Will = `{"online":false,"mode":"safe"}`
 
 // Status is the payload of the status topic.
 type Status struct {
-	Online  bool      `json:"online"`
-	Name    string    `json:"name"`
-	Time    time.Time `json:"time"`
-	Started time.Time `json:"started"`
-	Program string    `json:"program,omitempty"` // the daemon's version
-	Health  Health    `json:"health"`            // see Judge
-	Halted  string    `json:"halted,omitempty"`  // why the daemon does not actuate this loop
+	Online   bool      `json:"online"`
+	Name     string    `json:"name"`
+	Time     time.Time `json:"time"`
+	Started  time.Time `json:"started"`
+	Instance string    `json:"instance,omitempty"` // tells two daemons on one loop apart
+	Program  string    `json:"program,omitempty"`  // the daemon's version
+	Health   Health    `json:"health"`             // see Judge
+	Halted   string    `json:"halted,omitempty"`   // why the daemon does not actuate this loop
 
 	Tick        int64               `json:"tick"`
 	TickSeconds float64             `json:"tick_seconds"`

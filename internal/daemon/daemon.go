@@ -1,0 +1,137 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"gainkeeper/controller"
+	"gainkeeper/internal/cli"
+	"gainkeeper/internal/config"
+	"gainkeeper/internal/eventlog"
+	"gainkeeper/internal/monitor"
+	"gainkeeper/internal/priority"
+)
+
+// Options are what a daemon needs besides its configs. Only Log is required.
+type Options struct {
+	Log *eventlog.Log
+	// OnEvent sees every event of every loop, whatever its level and before
+	// folding. It is called from one goroutine for each loop, and must not block.
+	OnEvent func(eventlog.Event)
+	// Actions are buttons for the page.
+	Actions []monitor.Action
+	// Learners is how many may compute at once; the default is DefaultLearners.
+	Learners int
+
+	beforeRound func(loop string) // lets tests make a learner fail
+}
+
+// DefaultLearners leaves one CPU to the ticks.
+func DefaultLearners(loops int) int { return max(1, min(loops, runtime.NumCPU()-1)) }
+
+// Daemon is a set of loops in one process.
+type Daemon struct {
+	options Options
+	loops   []*Loop
+	pages   []*monitor.Server
+	folders folders
+}
+
+// New takes the data folders, restores each loop from its journal and binds the
+// page's address. Nothing reaches the broker until Run, which must be called. A
+// loop that cannot start is halted and logged; that is an error only if none can.
+func New(configs []*config.Loop, options Options) (*Daemon, error) {
+	for i, cfg := range configs {
+		if j := slices.IndexFunc(configs[:i], func(other *config.Loop) bool { return sameName(other.Name, cfg.Name) }); j >= 0 {
+			return nil, &config.Error{File: cfg.File, Path: "name", Cause: fmt.Sprintf("%q is also the name of the loop in %s", cfg.Name, configs[j].File)}
+		}
+	}
+	if options.Learners <= 0 {
+		options.Learners = DefaultLearners(len(configs))
+	}
+	d := &Daemon{options: options}
+	for _, cfg := range configs {
+		l, err := newLoop(cfg, &d.options)
+		if err != nil {
+			return nil, err
+		}
+		d.loops = append(d.loops, l)
+	}
+	var failures []error
+	for _, l := range d.loops {
+		if err := l.open(&d.folders); err != nil {
+			failures = append(failures, l.haltUnopened(err))
+		}
+	}
+	err := cli.Logged(errors.Join(failures...))
+	if len(failures) < len(configs) {
+		err = d.listen()
+	}
+	if err != nil {
+		d.abandon()
+		return nil, err
+	}
+	return d, nil
+}
+
+// abandon undoes New.
+func (d *Daemon) abandon() {
+	ended, end := context.WithCancel(context.Background())
+	end()
+	for _, page := range d.pages {
+		_ = page.Serve(ended) // closes the listener
+	}
+	for _, l := range d.loops {
+		if l.journal != nil {
+			_ = l.journal.Close(closeTimeout) // it holds nothing new
+		}
+	}
+	d.folders.release()
+}
+
+// Loops returns the loops, in the order of the configs.
+func (d *Daemon) Loops() []*Loop { return d.loops }
+
+// URL returns the address of the first page, or "" if there is none.
+func (d *Daemon) URL() string {
+	if len(d.pages) == 0 {
+		return ""
+	}
+	return d.pages[0].URL()
+}
+
+// Ticking reports whether no running loop is stuck. It is for a watchdog.
+func (d *Daemon) Ticking() bool { return !slices.ContainsFunc(d.loops, (*Loop).stuck) }
+
+// Run runs the loops until ctx ends or all have failed. A loop sends its safe
+// output before it stops. Call it once.
+func (d *Daemon) Run(ctx context.Context) error {
+	defer d.folders.release()
+	pool := priority.NewPool(d.options.Learners)
+	defer pool.Close()
+
+	var pages, loops sync.WaitGroup
+	serving, stopServing := context.WithCancel(context.Background())
+	defer pages.Wait()
+	defer stopServing()
+	for _, page := range d.pages {
+		pages.Go(func() {
+			if err := page.Serve(serving); err != nil {
+				d.options.Log.Print(because(controller.Alarm, eventPageFailed, "the page is no longer served", err))
+			}
+		})
+	}
+
+	failures := make([]error, len(d.loops))
+	for i, l := range d.loops {
+		if failures[i] = l.failure; l.failure == nil {
+			loops.Go(func() { failures[i] = l.run(ctx, pool) })
+		}
+	}
+	loops.Wait()
+	return cli.Logged(errors.Join(failures...))
+}

@@ -1,0 +1,251 @@
+package daemon
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"gainkeeper/bus"
+	"gainkeeper/controller"
+	"gainkeeper/internal/config"
+	"gainkeeper/internal/eventlog"
+	"gainkeeper/internal/journal"
+	"gainkeeper/internal/monitor"
+	"gainkeeper/internal/priority"
+	"gainkeeper/internal/report"
+)
+
+// closeTimeout is how long a stopping loop waits for the broker, and for the disk.
+const closeTimeout = 2 * time.Second
+
+// phase is how far a loop has come. It only moves forwards.
+type phase uint8
+
+const (
+	listening phase = iota // for another daemon on this loop; nothing is sent
+	running
+	stopping // every answer is the safe output
+	stopped
+)
+
+// Loop is one running loop. Its methods are safe for concurrent use.
+type Loop struct {
+	cfg      *config.Loop
+	options  *Options
+	topics   bus.Topics
+	instance string
+	started  time.Time
+
+	conn    *bus.Conn
+	journal *journal.Writer
+	tutor   *tutor
+	herald  *herald
+	feed    monitor.Feed
+	status  atomic.Pointer[report.Status]
+	stepped atomic.Int64 // when the last tick was, since started; 0 unless running
+	fail    context.CancelCauseFunc
+	failure error // why it could not be opened
+
+	mu          sync.Mutex
+	phase       phase
+	rivalListed bool // the retained status says that another daemon is online
+	controller  *controller.Controller
+	port        port
+	last        controller.Record
+	thinner     *report.Thinner
+	timing      timing
+	badMessages uint64
+	offline     error // why the broker is out of reach
+}
+
+// newLoop prepares a loop without touching the disk or the network.
+func newLoop(cfg *config.Loop, options *Options) (l *Loop, err error) {
+	l = &Loop{
+		cfg: cfg, options: options, topics: cfg.Bus.Topics(), instance: rand.Text()[:12], started: time.Now(),
+		thinner: report.NewLiveThinner(&cfg.Controller),
+	}
+	if l.controller, err = controller.New(cfg.Controller, mathrand.Uint64()); err != nil {
+		return nil, cfg.Locate(err)
+	}
+	if l.port = newNativePort(l); cfg.Bus.Mapped() {
+		l.port = newMappedPort(l)
+	}
+	l.conn, err = bus.New(cfg.Bus.Broker, bus.Options{
+		Will: &bus.Message{Topic: l.topics.Status, Payload: []byte(report.Will), Retained: true},
+		// The status comes first, so that another daemon's is here before the last subscription stands.
+		Subscribe: append([]string{l.topics.Status, l.topics.Set + "#"}, l.port.topics()...),
+		OnMessage: l.receive, OnIdle: l.idle, OnUp: l.connected, OnDown: l.disconnected,
+	})
+	if err != nil {
+		return nil, cfg.Locate(err)
+	}
+	l.port.attach(l.conn)
+	l.tutor, l.herald = newTutor(l), newHerald(l)
+	l.status.Store(l.takeStatus())
+	return l, nil
+}
+
+// open takes the data folder and returns to the state in which the loop was left.
+func (l *Loop) open(held *folders) error {
+	if err := held.take(l.cfg.DataDir); err != nil {
+		return err
+	}
+	writer, saved, err := journal.Create(journal.Path(l.cfg.DataDir, l.cfg.Name), l.cfg.Controller, int64(l.cfg.JournalMB)<<20)
+	if err != nil {
+		return err
+	}
+	if err := l.restore(saved); err != nil {
+		return errors.Join(err, writer.Close(closeTimeout))
+	}
+	l.journal = writer
+	l.journal.Checkpoint(time.Now(), l.controller.Snapshot())
+	l.relayEvents(time.Now())
+	l.status.Store(l.takeStatus())
+	return nil
+}
+
+func (l *Loop) restore(saved *journal.Saved) error {
+	l.herald.tell(startedEvent(l.cfg))
+	for _, warning := range l.cfg.Warnings() {
+		l.herald.tell(eventlog.New(controller.Warn, eventConfigWarning, warning))
+	}
+	if saved.Mismatch != "" {
+		l.herald.tell(mismatchEvent(saved.Mismatch, l.cfg))
+	}
+	if saved.Controller == nil {
+		return nil
+	}
+	if err := l.controller.Restore(saved.Controller); err != nil {
+		return err
+	}
+	if err := l.controller.Apply(controller.Command{Op: controller.Restart}); err != nil {
+		return err
+	}
+	l.tutor.saved, l.tutor.savedUpTo = saved.Learner, saved.Controller.Tick()
+	l.herald.tell(restoredEvent(l.controller.Status()))
+	return nil
+}
+
+// haltUnopened reports a loop that will never run.
+func (l *Loop) haltUnopened(cause error) error {
+	e := because(controller.Alarm, eventHalted, "the loop cannot start", cause)
+	e.Loop = l.cfg.Name
+	l.options.Log.Print(e)
+	l.phase, l.failure = stopped, fmt.Errorf("loop %s: %w", l.cfg.Name, cause)
+	l.status.Store(finalStatus(l.takeStatus(), cause))
+	return l.failure
+}
+
+// Status returns the latest status, which the caller must not change.
+func (l *Loop) Status() *report.Status { return l.status.Load() }
+
+// Gain returns the running gain.
+func (l *Loop) Gain() *controller.Gain {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.controller.Status().Running
+}
+
+// timeout is how long a loop waits for a sample. The floor allows for the scheduler.
+func (l *Loop) timeout() time.Duration { return max(3*l.cfg.Tick, 100*time.Millisecond) }
+
+func (l *Loop) stuck() bool {
+	const slack = 5 * time.Second
+	stepped := time.Duration(l.stepped.Load())
+	return stepped != 0 && time.Since(l.started)-stepped > 2*l.timeout()+slack
+}
+
+// run returns nil when outer ends, or why the loop had to stop.
+func (l *Loop) run(outer context.Context, pool *priority.Pool) error {
+	ctx, fail := context.WithCancelCause(outer)
+	defer fail(nil)
+	l.fail = fail
+	var helpers sync.WaitGroup
+	helpers.Go(func() { l.guarded(func() { l.herald.run(ctx) }) })
+	l.conn.Start()
+	l.guarded(func() {
+		if l.claim(ctx) {
+			helpers.Go(func() { l.tutor.run(ctx, pool) })
+			l.port.run(ctx)
+		}
+	})
+	var cause error
+	if cause = context.Cause(ctx); errors.Is(cause, context.Cause(outer)) {
+		cause = nil
+	}
+	owned := l.stop()
+	helpers.Wait()
+
+	l.herald.farewell(cause, owned)
+	if err := l.conn.Close(closeTimeout); err != nil && owned {
+		l.herald.tell(because(controller.Alarm, eventUnconfirmed, "the safe output may not have reached the plant", err))
+		l.herald.drain()
+	}
+	if err := l.journal.Close(closeTimeout); err != nil {
+		l.herald.tell(because(controller.Alarm, eventJournalFailing, "the journal's last entries are lost", err))
+		l.herald.drain()
+	}
+	if cause != nil {
+		return fmt.Errorf("loop %s: %w", l.cfg.Name, cause)
+	}
+	return nil
+}
+
+// stop sends the safe output, if the loop is this daemon's to actuate, and reports whether it was.
+func (l *Loop) stop() (owned bool) {
+	var sending bool
+	l.locked(func() {
+		owned = l.phase == running
+		sending = owned && l.controller.Status().Mode != controller.Observe
+		if l.phase = stopped; sending {
+			l.phase = stopping
+			l.port.sendSafe()
+		}
+	})
+	if sending {
+		time.Sleep(l.port.lingering())
+	}
+	l.locked(func() { l.phase = stopped })
+	l.stepped.Store(0)
+	return owned
+}
+
+// contain turns a panic into the failure of this loop alone. It must be deferred.
+func (l *Loop) contain() {
+	if cause := recover(); cause != nil {
+		l.fail(panicError(cause))
+	}
+}
+
+func panicError(cause any) error { return fmt.Errorf("internal error: %v\n%s", cause, debug.Stack()) }
+
+func (l *Loop) guarded(f func()) {
+	defer l.contain()
+	f()
+}
+
+func (l *Loop) locked(f func()) {
+	defer l.contain()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f()
+}
+
+func (l *Loop) connected() {
+	l.locked(func() { l.offline = nil })
+	l.herald.tell(eventlog.New(controller.Info, eventConnected, "connected to the broker"))
+}
+
+func (l *Loop) disconnected(cause error) {
+	l.locked(func() {
+		l.offline = cause
+		l.port.disconnected()
+	})
+	l.herald.tell(because(controller.Alarm, eventDisconnected, "the broker is out of reach, and the daemon keeps trying", cause))
+}

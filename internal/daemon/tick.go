@@ -1,0 +1,112 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"gainkeeper/bus"
+	"gainkeeper/controller"
+)
+
+// port is how a loop meets its plant. Except for run, the loop's lock is held during each call.
+type port interface {
+	topics() []string
+	attach(*bus.Conn)
+	// run keeps the loop ticking until ctx ends.
+	run(ctx context.Context)
+	handle(m bus.Message, now time.Time) error
+	// idle follows the last message of those that arrived together.
+	idle()
+	disconnected()
+	sendSafe()
+	// lingering is how long after sendSafe the plant may still ask for an input.
+	lingering() time.Duration
+	// missing says why there is no sample.
+	missing(now time.Time) []string
+}
+
+func (l *Loop) receive(m bus.Message) {
+	now := time.Now()
+	l.locked(func() {
+		if name, ok := strings.CutPrefix(m.Topic+"/", l.topics.Set); ok {
+			l.receiveCommand(strings.TrimSuffix(name, "/"), m)
+		} else if m.Topic == l.topics.Status {
+			l.hearStatus(m)
+		} else if err := l.port.handle(m, now); err != nil {
+			l.skip(err)
+		}
+	})
+}
+
+func (l *Loop) idle() { l.locked(l.port.idle) }
+
+// skip accounts for a message that gave no value.
+func (l *Loop) skip(cause error) {
+	switch {
+	case errors.Is(cause, bus.ErrAbsent), errors.Is(cause, bus.ErrRetained): // both are normal, and missing explains them
+	case errors.Is(cause, bus.ErrStale):
+		l.badMessages++
+	default:
+		l.badMessages++
+		l.herald.tell(because(controller.Warn, eventBadMessage, "a message was skipped", cause))
+	}
+}
+
+// record does everything about a tick that can wait until its answer has gone.
+func (l *Loop) record(now time.Time, r *controller.Record) {
+	l.stepped.Store(int64(now.Sub(l.started)))
+	l.last.CopyFrom(r)
+	l.thinner.Add(now, r)
+	l.tutor.records.push(r)
+	if l.journal.Tick(now, r) {
+		l.journal.Checkpoint(now, l.controller.Snapshot())
+	}
+	l.relayEvents(now)
+}
+
+// apply carries out a command between two ticks, and journals it. The caller relays its events.
+func (l *Loop) apply(command controller.Command) error {
+	if l.phase != running {
+		return errNotRunning
+	}
+	if err := l.controller.Apply(command); err != nil {
+		return err
+	}
+	l.journal.Command(time.Now(), l.last.Tick, command)
+	return nil
+}
+
+var errNotRunning = errors.New("this daemon is not actuating the loop")
+
+func (l *Loop) relayEvents(now time.Time) {
+	for _, e := range l.controller.Events() {
+		told := controllerEvent(e)
+		switch e.Kind {
+		case controller.EventStale:
+			told.Reason = strings.Join(l.port.missing(now), "; ")
+		case controller.EventProven, controller.EventTrip:
+			// With this, a restart does not rest on rerunning ticks, which another version might do differently.
+			l.journal.Checkpoint(now, l.controller.Snapshot())
+		}
+		l.herald.tell(told)
+	}
+}
+
+func (l *Loop) safeOutput() (u []float64) {
+	for _, in := range l.cfg.Controller.Inputs {
+		u = append(u, in.SafeValue())
+	}
+	return u
+}
+
+// sleep reports whether it slept for all of d.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
