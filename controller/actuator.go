@@ -3,8 +3,8 @@ package controller
 import "math"
 
 const (
-	// saturatedTicks at a limit, without a break, raise an event.
-	saturatedTicks = 100
+	// So many ticks at a limit, without a break, hold up swaps; and raise an event.
+	stuckTicks, saturatedTicks = 20, 100
 	// The score of echoes that differ from the command: what remains of it
 	// after a tick, and where the alarm is raised and cleared.
 	mismatchDecay = 0.95

@@ -3,6 +3,7 @@ package controller
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Why a gain cannot be swapped in just now.
@@ -10,6 +11,7 @@ var (
 	errPinned      = errors.New("the running gain is pinned")
 	errLearningOff = errors.New("learning is off")
 	errTrial       = errors.New("the running gain is still on trial")
+	errSaturated   = errors.New("an input is held at its limit")
 	errDwell       = errors.New("the last change of gain was too recent")
 	errHalted      = errors.New("the loop is tripped, has no fresh data, or its inputs are not being applied")
 )
@@ -38,6 +40,8 @@ func (c *Controller) busy() error {
 		return errHalted
 	case c.onTrial() || m.Trial.Pause > 0:
 		return errTrial
+	case m.LastMode == Auto && c.law.gain.Source != SourceNone && slices.Max(m.AtLimit) >= stuckTicks:
+		return errSaturated
 	case m.Tick < m.DwellUntil:
 		return errDwell
 	}

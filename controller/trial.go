@@ -5,10 +5,11 @@ import "math"
 const (
 	// A model is never exact about a large move, so the surprise that is allowed
 	// grows by shares of the predicted motion: in its own direction, and in the liveliest.
-	ownMotion, otherMotion = 0.5, 0.1
+	// Motion of ordinary size, in standard deviations, earns none.
+	ownMotion, otherMotion, ordinaryMotion = 0.5, 0.1, 2
 	// The evidence, as a log-likelihood ratio, that the residuals are twice their predicted size.
 	// A gain that is badly wrong shows it at once, so less is asked in its first ticks.
-	excessLimit, earlyExcessLimit, earlyTicks = 11, 6.5, 10
+	excessLimit, earlyExcessLimit, earlyTicks = 11, 4, 3
 	// A gain is proven only while its mean squared surprise is below this.
 	provenEnergy = 2.5
 	// A proven gain stays under watch until it is this many trials old, which
@@ -17,7 +18,7 @@ const (
 	// A pause lasts one trial, and at least shortestPause. Its first third lets the plant settle.
 	shortestPause = 60
 	// A shift of the residual's mean by this many standard errors is a load.
-	loadLimit = 4.5
+	loadLimit = 3
 	// After this many loads, one more disagreement ends the trial.
 	mostPauses = 3
 )
@@ -135,7 +136,7 @@ func (c *Controller) agrees(residual []float64, measured bool) bool {
 	}
 	var liveliest, length, noise float64
 	for i, row := range f.Deviation.Whitener {
-		t.Motion[i] = max(fade*t.Motion[i], math.Abs(dot(row, move)))
+		t.Motion[i] = max(fade*t.Motion[i], math.Abs(dot(row, move))-ordinaryMotion)
 		liveliest = max(liveliest, t.Motion[i])
 	}
 	for i, row := range f.Deviation.Whitener {

@@ -14,6 +14,8 @@ const (
 	rowsToDecide = 60
 	// The levels of Chow's test: after an alarm, and unprompted at every round.
 	changeLevel, driftLevel = 1e-4, 1e-8
+	// confirmLevel is lax, because a false alarm there only delays a gain.
+	confirmLevel = 0.01
 	// loadLevel is far stricter, because the alarm picked these very rows for their shift.
 	loadLevel = 1e-12
 	// changeMustLast is how many samples a changed plant must show before a gain
@@ -113,7 +115,6 @@ func (l *Learner) changed(first int64, actuator int) {
 	m := &l.m
 	l.forgetBefore(first)
 	m.Changes++
-	m.BarredUntil = first + changeMustLast
 	l.setProbing(1)
 	e := l.emit(EventPlantChange, controller.Warn, "the plant no longer follows its model; the old data is dropped, and it is probed and learned again")
 	if actuator >= 0 {
@@ -125,8 +126,27 @@ func (l *Learner) changed(first int64, actuator int) {
 func (l *Learner) forgetBefore(first int64) {
 	m := &l.m
 	m.Since, m.Settled, m.LagsTested, m.Excess, m.Probed = first, false, 0, 0, 0
+	m.BarredUntil, m.Unconfirmed = first+changeMustLast, true
 	l.rebuild(m.Lags)
 	l.recall("the plant has changed since the gain was computed")
+}
+
+// confirmChange checks, before the first gain after a change, that the plant
+// has stayed the same since. If the fault has passed meanwhile, its rows go too.
+func (l *Learner) confirmChange() {
+	m, w := &l.m, &l.m.Window
+	if !m.Unconfirmed || w.Last < m.BarredUntil {
+		return
+	}
+	m.Unconfirmed = false
+	first := max(m.Since, w.oldest())
+	for _, share := range []int64{2, 4} {
+		split := first + (w.Last-first)/share
+		if arx.SameModel(w.statistics(l.layout, split, w.Last), w.statistics(l.layout, first, split), false) < confirmLevel {
+			l.forgetBefore(first + (w.Last-first)/2)
+			return
+		}
+	}
 }
 
 // followDrift compares the recent rows with the older ones. It catches what is
@@ -144,9 +164,7 @@ func (l *Learner) followDrift() {
 	case arx.SameModel(m.Old, m.Recent, true) >= changeLevel:
 		l.loaded(m.RecentSince)
 	default:
-		first := m.RecentSince + (m.Window.Last-m.RecentSince)/2
-		l.forgetBefore(first)
-		m.BarredUntil = max(m.BarredUntil, first+changeMustLast)
+		l.forgetBefore(m.RecentSince + (m.Window.Last-m.RecentSince)/2)
 		l.emit(EventDrift, controller.Info, "the plant has drifted from its model; the older data is dropped")
 	}
 }

@@ -21,6 +21,8 @@ const (
 	slowTicks, briskTicks = 16, 3
 	// Before this many samples, a poor fit is put down to the lack of data.
 	patientSamples = 400
+	// A gain that needs this many times the data will not come by waiting.
+	hopeless = 100
 )
 
 // Diagnose says what limits the loop, as of the latest round. It solves a
@@ -31,7 +33,10 @@ func (l *Learner) Diagnose(ctx context.Context) Diagnosis {
 	if c := l.latest.evidence; c != nil {
 		d.Saving = max(0, l.latest.saving)
 		if l.m.LagsP >= firstLagsLevel {
-			d.BestCost = bestCost(ctx, c)
+			// A very short record makes a drifting state look tame, so it sets no upper limit.
+			if d.BestCost = bestCost(ctx, c); d.BestCost != nil && l.m.LagsUntested {
+				d.BestCost.High = nil
+			}
 		}
 		if l.borneOut() {
 			l.classify(c, &d)
@@ -180,6 +185,13 @@ func (l *Learner) explainProgress(ctx context.Context, d *Diagnosis) {
 
 func (l *Learner) explainShortfall(ctx context.Context, d *Diagnosis) {
 	factor := l.latest.evidence.Shortfall(ctx, l.latest.candidate)
+	if factor > hopeless && d.Samples >= 5*patientSamples {
+		if l.classify(l.latest.evidence, d); d.Plant == NearlyUncontrollable {
+			d.say(FindingNotStabilisable, d.moveActuator(), "The plant is the limit: the data cannot tell it from one that is not stabilisable, "+d.weakness()+".")
+			return
+		}
+		d.Plant = ""
+	}
 	if math.IsInf(factor, 1) {
 		d.say(FindingNeedsProbing, l.probeMore(), "No amount of data like this would show the candidate gain to be safe.")
 		return
@@ -196,15 +208,21 @@ func (l *Learner) explainOptimum(d *Diagnosis) {
 	gain := "The gain is at the optimum as far as the data can tell"
 	switch d.Plant {
 	case NearlyUncontrollable:
-		d.say(FindingPlantLimit, fmt.Sprintf("Add or move an actuator so that it acts on %s in another proportion.", strings.Join(d.WeakSignals, " and ")),
-			fmt.Sprintf("%s; the plant is the limit: it is nearly uncontrollable in the mode at %.3g, in %s (the Gramian's least singular value is %.2g).",
-				gain, d.WeakMode, strings.Join(d.WeakSignals, " and "), d.Gramian))
+		d.say(FindingPlantLimit, d.moveActuator(), gain+"; the plant is the limit: it is nearly uncontrollable "+d.weakness()+".")
 	case ViolentlyUnstable:
 		d.say(FindingPlantLimit, "Use a faster tick, or make the plant less unstable.",
 			fmt.Sprintf("%s; the plant is the limit: it is violently unstable, and multiplies each disturbance by %.3g before an input can act.", gain, d.OpenRadius))
 	default:
 		d.say(FindingOptimal, "Nothing: for other behaviour, change the tolerances or the weights.", gain+".")
 	}
+}
+
+func (d *Diagnosis) weakness() string {
+	return fmt.Sprintf("in the mode at %.3g, in %s (the Gramian's least singular value is %.2g)", d.WeakMode, strings.Join(d.WeakSignals, " and "), d.Gramian)
+}
+
+func (d *Diagnosis) moveActuator() string {
+	return "Add or move an actuator so that the inputs reach " + strings.Join(d.WeakSignals, " and ") + " independently of the rest."
 }
 
 func (l *Learner) wait() string {

@@ -40,6 +40,7 @@ type Learner struct {
 	behaviourOf             *controller.Gain
 
 	nextRound   int64
+	hesitated   int
 	postponed   bool // the last round could not swap, so the next is due as soon as one can
 	offered     *mat.Dense
 	offeredLags arx.Lags

@@ -34,6 +34,7 @@ type memory struct {
 
 	Alarm       alarm
 	BarredUntil int64     // no gain before this sample
+	Unconfirmed bool      // see confirmChange
 	Strength    []float64 // the greatest effect that each input has shown
 	Probed      float64   // samples since Since, weighted by the square of their probing level
 	Dead        []bool    // the input has been reported as having none

@@ -15,12 +15,13 @@ import (
 	"gainkeeper/learner/gate"
 )
 
-// A gain must save this share of the cost that the estimate's own error is
-// expected to add, within limits. Less would be chasing noise.
-const (
-	marginShare             = 0.3
-	leastMargin, mostMargin = 0.001, 0.01
-)
+// A gain must save the share of the cost that the estimate's own error is
+// expected to add, within these limits. Less would be chasing noise. A model with
+// lags only approximates the plant, so its small savings mean less still.
+const leastMargin, leastMarginWithLags, mostMargin = 0.001, 0.01, 0.02
+
+// mostHesitation is how many rounds in a row wait to see whether an alarm is coming.
+const mostHesitation = 40
 
 // outcome is how far the latest round got.
 type outcome struct {
@@ -34,7 +35,12 @@ type outcome struct {
 	proposed  int           // samples at the last accepted gain
 }
 
-func (l *Learner) margin() float64 { return max(leastMargin, min(mostMargin, marginShare*l.m.Excess)) }
+func (l *Learner) margin() float64 {
+	if l.m.Lags.Depth() > 0 {
+		return max(leastMarginWithLags, min(mostMargin, l.m.Excess))
+	}
+	return max(leastMargin, min(mostMargin, l.m.Excess/2))
+}
 
 // Offer queues an operator's gain for the next round. K has the columns of the
 // running gain, or one per state.
@@ -63,7 +69,14 @@ func (l *Learner) Round(ctx context.Context) {
 		l.refuseOffer("the plant may have changed, and there is not yet enough data to tell")
 		return
 	}
+	if l.watch != nil && l.watch.uneasy() && l.offered == nil && !l.offline && l.hesitated < mostHesitation {
+		l.hesitated++
+		l.nextRound = m.Window.Last + shortestRound
+		return
+	}
+	l.hesitated = 0
 	l.followDrift()
+	l.confirmChange()
 	l.design()
 	if m.Settled && (l.latest.saving > l.margin() || l.offered != nil) {
 		m.Settled = false

@@ -18,9 +18,10 @@ const (
 	alarmLevel = 15
 	// largestEvidence caps what one sample adds, so that a spike alone is no alarm.
 	largestEvidence = 3
-	// actuatorShift is the change of strength that the tests are tuned to.
-	actuatorShift = 0.5
 )
+
+// strengthShifts are the changes of an actuator's strength that the tests are tuned to.
+var strengthShifts = [3]float64{-1, -0.5, 0.5}
 
 // cusum is Page's test: the log-likelihood ratio since it last stood at zero.
 type cusum struct {
@@ -54,11 +55,12 @@ type watch struct {
 	noise    []float64   // standard deviation of each residual
 	whitener [][]float64 // lower triangular; makes the residuals independent with unit variance
 	effects  [][]float64 // for each input column of Θ, that column whitened
+	doubts   []float64   // and the variance of each of its entries
 	usual    float64     // a leverage that ordinary samples stay below
 
 	energy    cusum
 	offsets   [][2]cusum // each output, down and up
-	actuators [][2]cusum // each input, weaker and stronger
+	actuators [][len(strengthShifts)]cusum
 	meanInput []float64
 
 	residual, white, push, phi []float64
@@ -66,7 +68,7 @@ type watch struct {
 
 func newWatch(l arx.Layout, inputs []float64) *watch {
 	return &watch{
-		offsets: make([][2]cusum, l.Outputs), actuators: make([][2]cusum, l.Inputs), meanInput: append([]float64(nil), inputs...),
+		offsets: make([][2]cusum, l.Outputs), actuators: make([][len(strengthShifts)]cusum, l.Inputs), meanInput: append([]float64(nil), inputs...),
 		residual: make([]float64, l.Outputs), white: make([]float64, l.Outputs), push: make([]float64, l.Outputs),
 	}
 }
@@ -89,15 +91,31 @@ func flooredNoise(fit *arx.Fit) *mat.Dense {
 func (w *watch) follow(fit *arx.Fit) {
 	l, root := fit.Layout, flooredNoise(fit)
 	w.fit, w.usual = fit, 3*float64(l.Regressors())/fit.Rows
-	w.noise, w.whitener, w.effects = nil, arx.Whitener(root), nil
+	w.noise, w.whitener, w.effects, w.doubts = nil, arx.Whitener(root), nil, nil
 	for i := range l.Outputs {
 		w.noise = append(w.noise, floats.Norm(root.RawRowView(i), 2))
 	}
 	for _, column := range l.InputColumns(-1) {
 		effect := make([]float64, l.Outputs)
 		w.whiten(effect, mat.Col(nil, column, fit.Theta))
-		w.effects = append(w.effects, effect)
+		unit := make([]float64, l.Regressors())
+		unit[column] = 1
+		fit.Data().Whiten(unit)
+		w.effects, w.doubts = append(w.effects, effect), append(w.doubts, floats.Dot(unit, unit))
 	}
+}
+
+// uneasy reports whether an actuator's test is well on its way to an alarm.
+// The model must then not be updated, or it would learn the fault and hide it.
+func (w *watch) uneasy() bool {
+	for _, tests := range w.actuators {
+		for _, test := range tests {
+			if test.sum > alarmLevel/4 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // dismiss forgets a false alarm. What speaks for a changed actuator stands.
@@ -151,8 +169,10 @@ func (w *watch) check(row []float64, sample int64) (outlier bool, raised alarm) 
 		// The residual holds a share of the push that input j was expected to give.
 		push := w.push
 		clear(push)
+		var doubt float64
 		for at := j; at < len(w.effects); at += l.Inputs {
 			move := inputs[at] - w.meanInput[j]
+			doubt += move * move * w.doubts[at]
 			for i, effect := range w.effects[at] {
 				push[i] += move * effect
 			}
@@ -163,8 +183,10 @@ func (w *watch) check(row []float64, sample int64) (outlier bool, raised alarm) 
 			along += v * w.white[i]
 			size += v * v
 		}
-		for side, shift := range [2]float64{-actuatorShift, actuatorShift} {
-			if test := &w.actuators[j][side]; test.add(trust*shift*(along-shift*size/2), sample) {
+		// Part of that push is the estimate's own error, which the plant never delivers.
+		doubt = float64(l.Outputs) * min(doubt, leverage)
+		for side, shift := range strengthShifts {
+			if test := &w.actuators[j][side]; test.add(trust*(shift*(along-shift*size/2)-math.Abs(shift)*doubt), sample) {
 				raised = alarm{test.onset, j}
 			}
 		}

@@ -9,6 +9,12 @@ import (
 )
 
 type commands struct {
+	Demo     demoCmd     `cmd:"" help:"Run a broker, a simulated plant and the daemon together, and watch it learn."`
+	Plant    plantCmd    `cmd:"" help:"Simulate a config's plant live on its broker."`
+	Broker   brokerCmd   `cmd:"" help:"Run a small MQTT broker, with no logins."`
+	Design   designCmd   `cmd:"" help:"Work out the optimal gain for a config's plant, showing the iterations."`
+	Simulate simulateCmd `cmd:"" help:"Run the whole loop without a network or a clock."`
+	Study    studyCmd    `cmd:"" help:"Rerun the experiments of the two papers."`
 }
 
 func main() { os.Exit(run()) }

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"gainkeeper/internal/config"
+	"gainkeeper/internal/journal"
+	"gainkeeper/internal/logfile"
+	"gainkeeper/learner"
+	"gainkeeper/learner/gate"
+)
+
+// periodSlack is how far a log's period may be from the tick. A gain holds for one tick only.
+const periodSlack = 0.1
+
+type learnCmd struct {
+	Config  string            `arg:"" help:"The loop's config."`
+	Log     string            `arg:"" help:"A journal, or a table in which a row holds the states and the inputs applied after them."`
+	Column  map[string]string `mapsep:"none" placeholder:"NAME=COLUMN" help:"Read a signal from the column with this header or number. Repeatable."`
+	Time    string            `placeholder:"COLUMN" help:"The time column's header or number, or none."`
+	Decimal string            `enum:",point,comma" default:"" placeholder:"MARK" help:"The decimal mark, point or comma, where the file leaves it in doubt."`
+	Seed    uint64            `default:"1" help:"Seed of the gate's draws."`
+	JSON    bool              `name:"json" help:"Print the result as one JSON object."`
+}
+
+func (c *learnCmd) Run(ctx context.Context) error {
+	loop, err := config.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	batch, err := learner.NewBatch(loop.Controller, loop.Learner, c.Seed)
+	if err != nil {
+		return loop.Locate(err)
+	}
+	var summary logfile.Summary
+	if journal.Is(c.Log) {
+		err = c.readJournal(ctx, loop, batch)
+	} else {
+		summary, err = c.readTable(ctx, loop, batch)
+	}
+	if err != nil {
+		return err
+	}
+	result := batch.Finish(ctx)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	refuseOtherPeriod(&result, summary, loop.Tick)
+	lesson := newLesson(loop, result, summary)
+	if c.JSON {
+		return json.NewEncoder(os.Stdout).Encode(lesson)
+	}
+	return lesson.print(os.Stdout)
+}
+
+func (c *learnCmd) readTable(ctx context.Context, loop *config.Loop, batch *learner.Batch) (logfile.Summary, error) {
+	signals := slices.Concat[[]string](loop.Controller.Names())
+	options := logfile.Options{Columns: c.Column, Time: c.Time, Decimal: c.Decimal, Tick: loop.Tick}
+	return logfile.ReadFile(ctx, c.Log, signals, options, func(row logfile.Row) {
+		if row.Gap {
+			batch.Gap()
+		}
+		batch.Add(ctx, row.Values)
+	})
+}
+
+// readJournal pairs each state with the input that the next tick says was applied.
+func (c *learnCmd) readJournal(ctx context.Context, loop *config.Loop, batch *learner.Batch) error {
+	reader, err := journal.Open(c.Log)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	var row []float64
+	signature := loop.Controller.Signature()
+	for tick, err := range reader.Ticks(signature, time.Time{}) {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		if !tick.Usable {
+			continue
+		}
+		if row != nil {
+			copy(row[len(tick.Y):], tick.Previous)
+			batch.Add(ctx, row)
+		}
+		if !tick.Linked || tick.Ignored {
+			batch.Gap()
+		}
+		row = append(append(append(row[:0], tick.Y...), tick.U...), tick.D...)
+	}
+	if row == nil {
+		if run, err := reader.LastRun(); err == nil && run != nil && run.Signature != signature {
+			return fmt.Errorf("%s was written for %s, and the config has %s", c.Log, run.Signature, signature)
+		}
+		return fmt.Errorf("%s holds no usable tick", c.Log)
+	}
+	batch.Add(ctx, row)
+	return nil
+}
+
+// refuseOtherPeriod withholds a gain that was learned at another rate than the config's.
+func refuseOtherPeriod(r *learner.Result, summary logfile.Summary, tick time.Duration) {
+	if summary.Period == 0 || math.Abs(float64(summary.Period)/float64(tick)-1) <= periodSlack {
+		return
+	}
+	period := summary.Period.Round(time.Duration(math.Pow10(int(math.Log10(float64(summary.Period))) - 1)))
+	reason := fmt.Sprintf("the log has a row every %v, but the config's tick is %v", period, tick)
+	next := fmt.Sprintf("Set tick to %v, or log at the config's tick.", period)
+	if summary.UnitAssumed {
+		next += " If the time column is not in seconds and the rows are one tick apart, pass --time none."
+	}
+	r.Gain, r.Verdict = nil, gate.Refusal(gate.Fit, r.Status.Samples, reason)
+	r.Diagnosis = learner.Diagnosis{
+		Finding: learner.FindingMisfit, Samples: r.Status.Samples, Next: next,
+		Sentence: "A gain is right only for the tick at which it was learned.",
+	}
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+
+	"gainkeeper/controller"
+	"gainkeeper/internal/arx"
+	"gainkeeper/internal/cli"
+	"gainkeeper/internal/config"
+	"gainkeeper/internal/sim"
+	"gainkeeper/learner"
+)
+
+type simulateCmd struct {
+	Config string `arg:"" help:"A loop's config, with a plant section."`
+	Ticks  int    `required:"" help:"Ticks in each trial."`
+	Trials int    `default:"1" help:"Number of runs. Each takes the next seed."`
+	Seed   uint64 `default:"1" help:"Seed of the first run."`
+	JSON   bool   `name:"json" help:"Print one JSON object per trial."`
+}
+
+// trial is one run. Costs and norms are on the true plant, and null when infinite.
+type trial struct {
+	Seed      uint64            `json:"seed"`
+	Ticks     int               `json:"ticks"`
+	Swaps     []appliedGain     `json:"swaps"`
+	Refusals  int               `json:"refusals"`
+	Rollbacks int               `json:"rollbacks"`
+	Cost      *float64          `json:"cost"` // of the last gain
+	Optimum   *float64          `json:"optimum"`
+	Diagnosis learner.Diagnosis `json:"diagnosis"`
+
+	excess float64
+	err    error
+}
+
+// appliedGain is a swap, or a return to an earlier gain.
+type appliedGain struct {
+	Tick    int64                `json:"tick"`
+	Event   controller.EventKind `json:"event"`
+	Version int                  `json:"version"`
+	K       [][]float64          `json:"K"`
+	Lags    arx.Lags             `json:"lags,omitzero"`
+	Columns []string             `json:"columns,omitempty"`
+	Radius  float64              `json:"spectral_radius"`
+	Cost    *float64             `json:"cost"`
+	Hinf    *float64             `json:"hinf"`
+}
+
+func (c *simulateCmd) Run(ctx context.Context) error {
+	if c.Ticks < 1 || c.Trials < 1 {
+		return cli.Usage("--ticks and --trials must be at least 1")
+	}
+	loop, err := config.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	setup, err := sim.SetupOf(loop)
+	if err != nil {
+		return err
+	}
+	for _, warning := range loop.Warnings() {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
+	}
+	var excesses []float64
+	swaps, unstable := 0, 0
+	for _, t := range sim.Trials(c.Trials, func(i int) trial { return c.trial(ctx, setup, c.Seed+uint64(i)) }) {
+		if t.err != nil {
+			return fmt.Errorf("seed %d: %w", t.Seed, t.err)
+		}
+		if c.JSON {
+			if err := json.NewEncoder(os.Stdout).Encode(t); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, s := range t.Swaps {
+			if s.Event == controller.EventSwap {
+				if swaps++; s.Radius >= 1 {
+					unstable++
+				}
+			}
+		}
+		excesses = append(excesses, t.excess)
+		fmt.Printf("seed %d: cost %s, optimum %s; %d changes of gain, %d refusals, %d rollbacks\n",
+			t.Seed, costText(t.Cost), costText(t.Optimum), len(t.Swaps), t.Refusals, t.Rollbacks)
+		if c.Trials == 1 {
+			fmt.Println(t.Diagnosis.Sentence, t.Diagnosis.Next)
+		}
+	}
+	if len(excesses) > 1 {
+		slices.Sort(excesses)
+		fmt.Printf("%d trials: the median cost is %.3g%% above the optimum; %d of %d swaps did not stabilise the plant\n",
+			c.Trials, 100*excesses[len(excesses)/2], unstable, swaps)
+	}
+	return nil
+}
+
+func (c *simulateCmd) trial(ctx context.Context, setup sim.Setup, seed uint64) trial {
+	t := trial{Seed: seed, Ticks: c.Ticks, Swaps: []appliedGain{}}
+	loop, err := sim.New(setup, seed)
+	if t.err = err; err != nil {
+		return t
+	}
+	assess := func(g *controller.Gain) sim.Assessment {
+		truth, err := loop.Assess(g)
+		if err != nil {
+			t.err = err
+		}
+		return truth
+	}
+	running := 0
+	loop.OnEvent = func(e learner.Event) {
+		note := ""
+		if e.Kind.ChangesGain() && e.Gain.Version != running {
+			running = e.Gain.Version
+			truth := assess(e.Gain)
+			applied := appliedGain{e.Tick, e.Kind, running, e.Gain.K, e.Gain.Lags, nil, truth.Radius, finiteOrNil(truth.Cost), finiteOrNil(truth.Norm)}
+			if columns, _ := setup.Controller.Columns(e.Gain); len(columns) > len(setup.Controller.States) {
+				applied.Columns = columns
+			}
+			t.Swaps = append(t.Swaps, applied)
+			note = fmt.Sprintf(" (version %d, true cost %s)", running, costText(applied.Cost))
+		}
+		if e.Signal != "" {
+			note += " [" + e.Signal + "]"
+		}
+		if !c.JSON && c.Trials == 1 && e.Level != controller.Debug {
+			fmt.Printf("%8d  %-15s %s%s\n", e.Tick, e.Kind, e.Reason, note)
+		}
+	}
+	if err := loop.Run(ctx, c.Ticks); err != nil {
+		t.err = err
+		return t
+	}
+	status := loop.Controller.Status()
+	truth := assess(status.Running)
+	t.Cost, t.Optimum, t.excess = finiteOrNil(truth.Cost), finiteOrNil(truth.Optimum), truth.Excess()
+	t.Refusals, t.Rollbacks, t.Diagnosis = loop.Learner.Status().Refusals, status.Rollbacks, loop.Learner.Diagnose(ctx)
+	return t
+}
+
+func finiteOrNil(v float64) *float64 {
+	if math.IsInf(v, 0) || math.IsNaN(v) {
+		return nil
+	}
+	return &v
+}
+
+func costText(cost *float64) string {
+	if cost == nil {
+		return "infinite"
+	}
+	return strconv.FormatFloat(*cost, 'g', 5, 64)
+}
