@@ -86,7 +86,7 @@ func (c Config) Warnings() (warnings []string) {
 }
 
 // A name is also a folder's name and a level of a topic.
-var loopName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,63}$`)
+var loopName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`)
 
 // ValidateName checks a loop's name.
 func ValidateName(name string) error {
@@ -130,8 +130,8 @@ func (c Config) validateTopic(at, topic string) error {
 	if err := checkTopic(topic); err != nil {
 		return fault.At(at, "%v", err)
 	}
-	if t := c.Topics(); slices.Contains([]string{t.Gain, t.Status, t.Event}, topic) || strings.HasPrefix(topic, t.Set) {
-		return fault.At(at, "is one of the daemon's own topics")
+	if t := c.Topics(); strings.HasPrefix(topic, t.Root) && topic != t.State && topic != t.Input {
+		return fault.At(at, "is among the daemon's own topics, under %s", t.Root)
 	}
 	return nil
 }

@@ -51,9 +51,10 @@ type Options struct {
 	OnMessage func(Message)
 	OnIdle    func()
 
-	// OnUp runs once the subscriptions stand; messages may come before it.
+	// OnUp runs once the subscriptions stand and their retained messages have come.
 	// OnDown runs when the connection is lost, and when an attempt fails for
-	// a new reason. Both run in order on another goroutine.
+	// a new reason. Both run in order on another goroutine. No message of a
+	// lost connection comes after its OnDown, and no callback after Close.
 	OnUp   func()
 	OnDown func(error)
 }
@@ -203,7 +204,7 @@ func (c *Conn) session() (lasted time.Duration, err error) {
 	lost := make(chan error, 1)
 	client := paho.NewClient(c.clientOptions(l, lost))
 	defer client.Disconnect(0)
-	defer l.abort()
+	defer l.retire()
 
 	if err := login(client); err != nil {
 		return 0, err
@@ -276,16 +277,23 @@ func (c *Conn) subscribe(client paho.Client) error {
 			return fmt.Errorf("subscription to %q %w: check the broker's access list", filter, ErrRefused)
 		}
 	}
-	return nil
+	if len(c.options.Subscribe) == 0 {
+		return nil
+	}
+	return c.catchUp(client) // retained messages follow their acknowledgement
+}
+
+// catchUp leaves filters, and one that was never joined. A broker works in
+// order, so its answer proves that it has dealt with everything before.
+func (c *Conn) catchUp(client paho.Client, filters ...string) error {
+	return c.await(client.Unsubscribe(append([]string{"gainkeeper/none"}, filters...)...))
 }
 
 func (c *Conn) flush(client paho.Client, l *link) error {
 	if _, err := c.out.drain(l, nil, true); err != nil {
 		return c.named(err)
 	}
-	// A broker reads in order, so its answer to this proves that it has read the rest.
-	filters := append([]string{"gainkeeper/goodbye"}, c.options.Subscribe...)
-	if err := c.await(client.Unsubscribe(filters...)); err != nil {
+	if err := c.catchUp(client, c.options.Subscribe...); err != nil {
 		return c.named(err)
 	}
 	client.Disconnect(uint(writeTimeout.Milliseconds()))

@@ -113,9 +113,7 @@ func exchange(t *testing.T, b bus.Broker) {
 	for _, want := range []string{"t/command 1", "t/large " + large, "t/status 2", "t/event 3"} {
 		heard.await(t, want)
 	}
-	late := listen(t, b, "t/#")
-	late.await(t, "t/status 2 (retained)")
-	if got := late.all(); len(got) != 1 {
+	if got := listen(t, b, "t/#").all(); !slices.Equal(got, []string{"t/status 2 (retained)"}) {
 		t.Errorf("only the status may be retained, got %.40q", got)
 	}
 }

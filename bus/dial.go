@@ -116,7 +116,7 @@ func (f *frames) Read(p []byte) (n int, err error) {
 				break
 			}
 		}
-		if n, err = f.message.Read(p); err == io.EOF {
+		if n, err = f.message.Read(p); errors.Is(err, io.EOF) {
 			f.message, err = nil, nil
 		}
 	}

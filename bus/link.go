@@ -30,6 +30,9 @@ type link struct {
 	control   []byte // the unread part of a packet meant for paho
 	delivered bool   // a message has been handled since the last idle call
 
+	handling sync.Mutex // held during a callback
+	retired  bool       // no more callbacks; guarded by handling
+
 	wrote   atomic.Bool // since the last idle call
 	writing sync.Mutex
 	rest    []byte // the end of a packet that the socket only partly took; guarded by writing
@@ -46,7 +49,7 @@ func (l *link) idle() {
 	l.wrote.Store(false)
 	if l.delivered {
 		l.delivered = false
-		l.conn.options.OnIdle()
+		l.handle(l.conn.options.OnIdle)
 	}
 	if !l.wrote.Load() {
 		l.direct.acknowledge()
@@ -117,8 +120,25 @@ func (l *link) deliver(retained bool, length int) error {
 		m.Payload, m.Oversize = nil, true
 	}
 	l.delivered = true
-	l.conn.options.OnMessage(m)
+	l.handle(func() { l.conn.options.OnMessage(m) })
 	return nil
+}
+
+func (l *link) handle(callback func()) {
+	l.handling.Lock()
+	defer l.handling.Unlock()
+	if !l.retired {
+		callback()
+	}
+}
+
+// retire ends the callbacks. paho's reader can outlive the session, with
+// messages still in its buffer that must not mix with the next session's.
+func (l *link) retire() {
+	l.abort()
+	l.handling.Lock()
+	defer l.handling.Unlock()
+	l.retired = true
 }
 
 // Write sends whole packets, for paho and for the writing goroutine.
@@ -135,7 +155,7 @@ func (l *link) writeLocked(p []byte) error {
 	if len(p) == 0 {
 		return nil
 	}
-	_ = l.Conn.SetWriteDeadline(time.Now().Add(writeTimeout))
+	_ = l.SetWriteDeadline(time.Now().Add(writeTimeout))
 	_, err := l.Conn.Write(p)
 	if err != nil {
 		l.abort() // half a packet may have gone, so nothing can follow it

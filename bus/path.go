@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -30,6 +31,9 @@ const (
 
 // parsePath splits a path. A backslash makes the next character part of a key.
 func parsePath(path string) ([]step, error) {
+	if !utf8.ValidString(path) {
+		return nil, errors.New("is not UTF-8")
+	}
 	var steps []step
 	for rest := path; rest != ""; {
 		var (
@@ -69,7 +73,7 @@ func parseKey(text string) (step, string, error) {
 		key = append(key, text[0])
 	}
 	if len(key) == 0 {
-		return step{}, "", errors.New(`has an empty key; write a dot inside a key as \.`)
+		return step{}, "", errors.New(`has an empty key; write \. for a dot inside a key`)
 	}
 	return step{key: string(key)}, text, nil
 }

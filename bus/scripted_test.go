@@ -36,7 +36,7 @@ func scripted(t *testing.T, code byte, extra []byte) bus.Broker {
 			case *packets.PingreqPacket:
 				_ = packets.NewControlPacket(packets.Pingresp).Write(conn)
 			case *packets.UnsubscribePacket:
-				return
+				_, _ = conn.Write([]byte{packets.Unsuback << 4, 2, byte(p.MessageID >> 8), byte(p.MessageID)})
 			case *packets.SubscribePacket:
 				_, _ = conn.Write(slices.Concat([]byte{packets.Suback << 4, 3, byte(p.MessageID >> 8), byte(p.MessageID), code}, extra))
 			}

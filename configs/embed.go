@@ -4,6 +4,7 @@ package configs
 
 import (
 	"embed"
+	"slices"
 	"strings"
 
 	"gainkeeper/internal/config"
@@ -18,7 +19,9 @@ var Files embed.FS
 func Names() (names []string) {
 	entries, _ := Files.ReadDir(".") // the top of an embed.FS always exists
 	for _, e := range entries {
-		names = append(names, strings.TrimSuffix(e.Name(), ".yaml"))
+		if e.Name() != "compose.yaml" { // Docker's, not a loop
+			names = append(names, strings.TrimSuffix(e.Name(), ".yaml"))
+		}
 	}
 	return names
 }
@@ -26,7 +29,7 @@ func Names() (names []string) {
 // Load returns the named loop, such as "cui".
 func Load(name string) (*config.Loop, error) {
 	text, err := Files.ReadFile(name + ".yaml")
-	if err != nil {
+	if err != nil || !slices.Contains(Names(), name) {
 		return nil, &config.Error{File: name, Cause: "is not one of the built-in loops: " + strings.Join(Names(), ", ")}
 	}
 	return config.Parse(name+".yaml", text)

@@ -121,8 +121,6 @@ func advice(key string, known []string) string {
 		return fmt.Sprintf("secrets stay out of the config: use %s_env or %s_file", key, key)
 	case strings.Contains(key, ":"):
 		return "a colon needs a space after it"
-	case strings.Contains(key, "\u00a0"):
-		return "it holds a no-break space; use plain spaces"
 	case letters(key) == "":
 		return "a number takes a decimal point, not a comma"
 	}

@@ -139,24 +139,26 @@ func (l *Loop) fillDefaults() {
 	b.URL = cmp.Or(b.URL, bus.DefaultBroker)
 	l.DataDir = cmp.Or(l.DataDir, filepath.Join("data", l.Name))
 	l.LogLevel = cmp.Or(l.LogLevel, "info")
-	switch l.Listen {
+	switch fold(&l.Listen); l.Listen {
 	case "":
 		l.Listen, l.ListenByDefault = DefaultListen, true
-	case "off", "false": // tools that rewrite YAML turn the one into the other
+	case "off":
 		l.Listen = ""
 	}
 	for _, path := range []*string{&l.DataDir, &l.TokenFile, &b.PasswordFile, &b.TLS.CA, &b.TLS.Cert, &b.TLS.Key} {
 		*path = l.resolve(*path)
 	}
-	switch l.Controller.Learning {
-	case "true":
-		l.Controller.Learning = controller.LearningOn
-	case "false":
-		l.Controller.Learning = controller.LearningOff
-	}
-	if l.Learner.Method == "false" {
-		l.Learner.Method = learner.Off
-	}
+	fold(&l.Controller.Mode)
+	fold(&l.Controller.Learning)
+	fold(&l.Learner.Method)
+	fold(&l.Learner.Estimator)
+	fold(&l.LogLevel)
+}
+
+// fold gives a keyword its usual spelling. Tools that rewrite YAML turn on and off into true and false.
+func fold[T ~string](word *T) {
+	lower := strings.ToLower(string(*word))
+	*word = T(cmp.Or(map[string]string{"true": "on", "false": "off"}[lower], lower))
 }
 
 func (l *Loop) resolve(path string) string {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Limits on a file. The largest loop, with every matrix at full precision, needs about half of each.
+// Limits on a file. The largest loop fits with every matrix at full precision.
 const (
 	MaxSize   = 1 << 20
 	maxDepth  = 16
@@ -22,7 +22,8 @@ const (
 	maxValues = 100_000 // with aliases expanded
 )
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// No-break spaces come with text pasted from a web page.
+var whiteSpace = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
 // parseYAML returns the file's one document.
 func parseYAML(raw []byte) (*node, error) {
@@ -30,7 +31,7 @@ func parseYAML(raw []byte) (*node, error) {
 		return nil, errorAt(0, "", "is larger than the limit of 1 MiB")
 	}
 	raw, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw) // bad bytes become U+FFFD
-	text := lineEnds.Replace(string(raw))
+	text := whiteSpace.Replace(string(raw))
 	if before, _, found := strings.Cut(text, "\x00"); found {
 		return nil, errorAt(1+strings.Count(before, "\n"), "", "holds a NUL byte; save the file as UTF-8 text")
 	}
@@ -68,8 +69,6 @@ func syntaxError(err error, text string) error {
 		switch content := lines[line-1]; {
 		case strings.HasPrefix(strings.TrimLeft(content, " "), "\t"):
 			return errorAt(line, "", "is indented with a tab; YAML needs spaces")
-		case strings.HasPrefix(strings.TrimLeft(content, " "), "\u00a0"):
-			return errorAt(line, "", "is indented with no-break spaces, as pasted from a web page; YAML needs plain ones")
 		case strings.Contains(content, "{{") || strings.Contains(content, "path:") && strings.Contains(content, "["):
 			return errorAt(line, "", "is not valid YAML: %.200s (a template or a path with [ needs 'single quotes')", syntax.GetMessage())
 		}
@@ -78,11 +77,12 @@ func syntaxError(err error, text string) error {
 }
 
 // checkLimits runs before the parser, whose time and memory grow with the
-// square of the nesting, and with the keys' number and length.
+// square of the nesting, of the keys and of the empty items.
 func checkLimits(tokens token.Tokens) error {
 	var (
-		indents    []int // the columns of the open blocks
-		flow, keys int
+		indents []int        // the columns of the open blocks
+		flow    []token.Type // the open brackets
+		keys    int          // and whatever else costs the parser as much
 	)
 	open := func(column int) {
 		for len(indents) > 0 && indents[len(indents)-1] >= column {
@@ -94,11 +94,18 @@ func checkLimits(tokens token.Tokens) error {
 		line := t.Position.Line
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
-			flow++
+			flow = append(flow, t.Type)
 		case token.SequenceEndType, token.MappingEndType:
-			flow = max(0, flow-1)
+			flow = flow[:max(0, len(flow)-1)]
+		case token.CollectEntryType:
+			if len(flow) > 0 && flow[len(flow)-1] == token.MappingStartType {
+				keys++
+			}
 		case token.SequenceEntryType:
 			open(t.Position.Column)
+			if i+1 < len(tokens) && tokens[i+1].Position.Line > line {
+				keys++
+			}
 		case token.AnchorType, token.DocumentHeaderType, token.DocumentEndType:
 			keys++
 		case token.MappingValueType:
@@ -106,17 +113,17 @@ func checkLimits(tokens token.Tokens) error {
 			if i > 0 && len(tokens[i-1].Value) > maxKey {
 				return errorAt(line, "", "a key is longer than the limit of %d bytes; does the line before lack its colon?", maxKey)
 			}
-			if i > 0 && flow == 0 {
+			if i > 0 && len(flow) == 0 {
 				open(tokens[i-1].Position.Column)
 			}
 		case token.TagType, token.MappingKeyType:
 			return errorAt(line, "", "%.40q: YAML tags and ? keys are not supported; put the text in quotes", t.Value)
 		}
 		switch {
-		case flow+len(indents) > maxDepth:
+		case len(flow)+len(indents) > maxDepth:
 			return errorAt(line, "", "is nested deeper than the limit of %d levels", maxDepth)
 		case keys > maxKeys:
-			return errorAt(line, "", "has more keys than the limit of %d", maxKeys)
+			return errorAt(line, "", "has more keys than the limit of about %d", maxKeys)
 		case i > 3*maxValues:
 			return tooManyValues(line)
 		}
