@@ -15,6 +15,8 @@ type commands struct {
 	Set    setCmd    `cmd:"" help:"Give a running loop a command, and wait for its answer."`
 	Export exportCmd `cmd:"" help:"Write a journal's ticks as CSV, or its events as JSON lines."`
 	Replay replayCmd `cmd:"" help:"Rerun a journal through the controller, and compare every input."`
+	Status statusCmd `cmd:"" help:"Report a running loop's health; exit 1 if it is failing."`
+	Watch  watchCmd  `cmd:"" help:"Show a running loop live in the terminal."`
 }
 
 func main() {

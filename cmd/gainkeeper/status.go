@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"gainkeeper/internal/cli"
+	"gainkeeper/internal/report"
+	"gainkeeper/internal/watch"
+)
+
+type statusCmd struct {
+	remote
+	JSON    bool          `help:"Print the status as one line of JSON."`
+	Timeout time.Duration `default:"5s" help:"How long to wait for a fresh status; the daemon sends one every second."`
+}
+
+func (c *statusCmd) Run(ctx context.Context) error {
+	if c.Timeout <= report.StatusPeriod {
+		return cli.Usage("--timeout must be longer than %v, the time between two statuses", report.StatusPeriod)
+	}
+	follower, err := c.follow()
+	if err != nil {
+		return err
+	}
+	defer follower.Close()
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	status := follower.Settle(ctx).Status
+	if err := c.print(&status); err != nil {
+		return err
+	}
+	if status.Health.Level == report.Failing {
+		return fmt.Errorf("%s is failing: %s", status.Name, watch.Escape(status.Health.Reasons[0]))
+	}
+	return nil
+}
+
+func (c *statusCmd) print(status *report.Status) error {
+	if !c.JSON {
+		t, _ := terminal()
+		return watch.Print(t.Out, status, t.Colour)
+	}
+	text, err := json.Marshal(status)
+	if err == nil {
+		_, err = fmt.Println(watch.Escape(string(text)))
+	}
+	return err
+}
