@@ -162,6 +162,9 @@ func clamp(v, low, high float64) float64 {
 // Tick returns the number of steps taken.
 func (p *Plant) Tick() int { return p.tick }
 
+// Order returns the number of the model's own states, as Start and Kick count them.
+func (p *Plant) Order() int { return p.cfg.size().order }
+
 // Measure returns the sensors' readings and the measured disturbances. They
 // stay the same until the next Step, which overwrites them.
 func (p *Plant) Measure() (y, d []float64) { return p.y, p.d }
