@@ -13,7 +13,7 @@ type header []string
 
 var (
 	unitSuffix  = regexp.MustCompile(`\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\s/\s*(\S+))$`)
-	punctuation = strings.NewReplacer(" ", "", "_", "", "-", "", ".", "", "\u00a0", "")
+	punctuation = strings.NewReplacer(" ", "", "_", "", "-", "", ".", "", "'", "", "\u00a0", "")
 )
 
 func loosely(name string) string { return punctuation.Replace(strings.ToLower(name)) }
