@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gainkeeper/internal/cli"
+	"gainkeeper/internal/eventlog"
 	"gainkeeper/internal/report"
 	"gainkeeper/internal/watch"
 )
@@ -33,19 +34,24 @@ func (c *statusCmd) Run(ctx context.Context) error {
 		return err
 	}
 	if status.Health.Level == report.Failing {
-		return fmt.Errorf("%s is failing: %s", status.Name, watch.Escape(status.Health.Reasons[0]))
+		return fmt.Errorf("%s is failing: %s", status.Name, eventlog.Printable(status.Health.Reasons[0]))
 	}
 	return nil
 }
 
 func (c *statusCmd) print(status *report.Status) error {
+	t, drawable := terminal()
 	if !c.JSON {
-		t, _ := terminal()
 		return watch.Print(t.Out, status, t.Colour)
 	}
-	text, err := json.Marshal(status)
-	if err == nil {
-		_, err = fmt.Println(watch.Escape(string(text)))
+	encoded, err := json.Marshal(status)
+	if err != nil {
+		return err
 	}
+	text := string(encoded)
+	if drawable { // JSON leaves some control characters as they are
+		text = eventlog.Printable(text)
+	}
+	_, err = fmt.Println(text)
 	return err
 }

@@ -158,7 +158,8 @@ func ask(t *testing.T, s *Server, path, body string, with headers) answer {
 	return answer{response.StatusCode, string(text), response.Header}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+// Eventually waits until holds is true.
+func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {

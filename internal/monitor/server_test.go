@@ -69,10 +69,10 @@ func TestAViewerThatNeverReadsIsDroppedAndHoldsNobodyUp(t *testing.T) {
 	fmt.Fprint(deaf, "GET /api/loops/oven/stream HTTP/1.1\r\nHost: localhost\r\n\r\n")
 	next := view(t, s)
 	next()
-	eventually(t, "both are viewers", func() bool { return s.viewers.Load() == 2 })
+	Eventually(t, "both are viewers", func() bool { return s.viewers.Load() == 2 })
 
 	sent := 0
-	eventually(t, "one is dropped", func() bool {
+	Eventually(t, "one is dropped", func() bool {
 		sent++
 		payload := fmt.Sprintf("%-16000d0", sent)
 		l.Feed.Send(TelemetryTopic, []byte(payload))

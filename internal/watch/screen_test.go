@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -46,20 +45,6 @@ func TestAnyViewFitsAnyTerminalAndStaysText(t *testing.T) {
 		var printed strings.Builder
 		if err := Print(&printed, s, false); err != nil || strings.ContainsFunc(strings.ReplaceAll(printed.String(), "\n", ""), obeyed) {
 			t.Fatalf("printed %q, %v", printed.String(), err)
-		}
-	})
-}
-
-func TestEscapingKeepsJSONTheSame(t *testing.T) {
-	if got := Escape("°C\x1b[2J"); got != `°C\u001b[2J` {
-		t.Errorf("got %s", got)
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		want := rapid.String().Draw(t, "text")
-		encoded, _ := json.Marshal(want)
-		var got string
-		if err := json.Unmarshal([]byte(Escape(string(encoded))), &got); err != nil || got != want {
-			t.Fatalf("got %q, %v", got, err)
 		}
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rivo/uniseg"
+
 	"gainkeeper/controller"
 	"gainkeeper/internal/report"
 )
@@ -101,7 +103,7 @@ func number(v float64) string {
 func nameWidth(signals []report.Signal) int {
 	width := len("cost")
 	for _, s := range signals {
-		width = max(width, len(Escape(s.Name)))
+		width = max(width, uniseg.StringWidth(s.Name))
 	}
 	return min(width, 24)
 }

@@ -1,12 +1,11 @@
 package watch
 
 import (
-	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/rivo/uniseg"
+
+	"gainkeeper/internal/eventlog"
 )
 
 // style is the parameter of an ANSI "select graphic rendition" sequence.
@@ -31,26 +30,11 @@ type span struct {
 
 type line []span
 
-// Escape writes what a terminal would obey or hide as \uXXXX, which also keeps JSON valid.
-func Escape(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return out.String()
-}
-
 // render is the only way from a line to the terminal. It cuts the line at width columns.
 func (l line) render(width int, colour bool) string {
 	var out strings.Builder
 	for _, s := range l {
-		text := cut(Escape(s.text), width)
+		text := cut(eventlog.Printable(s.text), width)
 		width -= uniseg.StringWidth(text)
 		if colour && s.style != plain {
 			text = "\x1b[" + string(s.style) + "m" + text + "\x1b[0m"
@@ -77,13 +61,13 @@ func cut(text string, width int) string {
 
 // column makes text exactly width columns wide.
 func column(text string, width int) string {
-	text = cut(Escape(text), width)
+	text = cut(eventlog.Printable(text), width)
 	return text + strings.Repeat(" ", max(0, width-uniseg.StringWidth(text)))
 }
 
 // wrap breaks text between words, into lines of at most width columns where it can.
 func wrap(text string, width int) (lines []string) {
-	for _, word := range strings.Fields(Escape(text)) {
+	for _, word := range strings.Fields(eventlog.Printable(text)) {
 		if n := len(lines) - 1; n >= 0 && uniseg.StringWidth(lines[n]+word) < width {
 			lines[n] += " " + word
 		} else {

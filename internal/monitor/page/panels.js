@@ -41,7 +41,7 @@ export function showSwap(s, record) {
   const before = record.costAfter(i - 1), after = record.costAfter(i);
   const measured = known && before != null && after != null ? `Measured cost, with probing: ${number(before)} before, ${number(after)} since.` : '';
   const when = known ? ` at ${moment(last.at)}` : '';
-  if (known && last.event === 'rollback') {
+  if (known && last.event !== 'swap') {
     answer('swap', `Rolled back to gain ${gain.version}`, `${sentence(last.reason ?? last.message)} (${moment(last.at)}).`, measured, 'warning');
   } else if (gain.version === 0) {
     answer('swap', 'None yet', gain.source === 'none' ? 'The loop is looking for its first gain.' : 'The gain from the config is running.', '');

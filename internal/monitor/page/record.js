@@ -1,7 +1,7 @@
 // What the page remembers of a loop. Its size is bounded however long the page stays open.
 
 const pointsPerSpan = 1200, keptEvents = 300;
-const gainEvents = new Set(['swap', 'rollback']);
+const gainEvents = new Set(['swap', 'rollback', 'restored']);
 
 const extreme = pick => (a, b) => a.map((value, i) => value == null || b[i] == null ? value ?? b[i] : pick(value, b[i]));
 const lower = extreme(Math.min), higher = extreme(Math.max);
@@ -22,7 +22,7 @@ export class Record {
   span = 60000; // milliseconds
   points = [];
   events = [];
-  changes = []; // the swaps and rollbacks
+  changes = []; // the swaps, the rollbacks, and the restarts that ended a trial
 
   addPoints(points) {
     const slot = point => Math.floor(point.from * pointsPerSpan / this.span);
@@ -38,8 +38,9 @@ export class Record {
   }
 
   addEvents(events, gains = events) {
-    this.events = joined(this.events, events);
-    this.changes = joined(this.changes, gains.filter(e => gainEvents.has(e.event)));
+    this.events = joined(this.events, events.filter(e => e.level !== 'debug'));
+    this.changes = joined(this.changes, gains.filter(e => gainEvents.has(e.event)))
+      .filter((e, i, all) => e.event !== 'restored' || e.version !== (all[i - 1]?.version ?? e.version));
   }
 
   addHistory({points, events, gains}) {
