@@ -130,6 +130,21 @@ func TestCountsAndCoarseStamps(t *testing.T) {
 	}
 }
 
+// An export starts like this when the daemon has waited for its plant.
+func TestLogThatStartsWithNoReadings(t *testing.T) {
+	text := "time,tick,temp,heat,heat_sent,cost,mode,gain\n"
+	for tick := range 1002 {
+		reading := ",,0,,safe"
+		if tick >= 1000 {
+			reading = "45.125,3,3,0.5,auto"
+		}
+		text += fmt.Sprintf("%s,%d,%s,0\n", time.Unix(int64(tick), 0).UTC().Format(time.RFC3339), tick, reading)
+	}
+	if got, summary, err := read(text, logfile.Options{}); got != "|[45.125 3][45.125 3]" || summary.BadRows != 1000 {
+		t.Errorf("got %s, %+v, %v", got, summary, err)
+	}
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "empty",

@@ -150,7 +150,7 @@ func isNumber(cell []byte) bool {
 
 // decimalMark returns the mark that most of the cells prove, or 0 if none does.
 func decimalMark(rows [][][]byte, separator byte) byte {
-	points, commas, anyPoint := 0, 0, false
+	points, commas, anyPoint, anyComma := 0, 0, false, false
 	for _, row := range rows {
 		for _, cell := range row {
 			_, point := withMark(cell, '.')
@@ -162,6 +162,8 @@ func decimalMark(rows [][][]byte, separator byte) byte {
 				commas++
 			case point && bytes.IndexByte(cell, '.') >= 0:
 				anyPoint = true
+			case point && bytes.IndexByte(cell, ',') >= 0:
+				anyComma = true
 			}
 		}
 	}
@@ -169,6 +171,8 @@ func decimalMark(rows [][][]byte, separator byte) byte {
 	case commas > points:
 		return ','
 	case points > 0, anyPoint && separator != ';': // loggers write 21.500; semicolons come with decimal commas
+		return '.'
+	case separator == ',' && !anyComma: // whole numbers or empty cells so far
 		return '.'
 	}
 	return 0
