@@ -1,6 +1,9 @@
 package controller
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// So many ticks at a limit, without a break, hold up swaps; and raise an event.
@@ -62,6 +65,11 @@ func (c *Controller) limit(demand []float64) {
 				Reason: "the input has been at its limit for 100 ticks: the set-point may be out of reach"})
 		}
 	}
+}
+
+// stuck reports whether the feedback has long held an input at its limit.
+func (c *Controller) stuck() bool {
+	return c.m.LastMode == Auto && c.law.gain.Source != SourceNone && slices.Max(c.m.AtLimit) >= stuckTicks
 }
 
 func clamp(v, low, high float64) float64 {

@@ -108,6 +108,12 @@ func (c *Controller) setSetpoint(signal string, value float64) error {
 	if err := c.cfg.States[i].allows(value); err != nil {
 		return err
 	}
+	if c.stuck() {
+		// The old set-point was out of reach, so the step starts from where the plant is.
+		c.m.Setpoints[i] = c.m.Mean[i]
+		c.run(c.law.gain)
+		clear(c.m.AtLimit)
+	}
 	c.m.Targets[i] = value
 	return nil
 }

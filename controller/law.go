@@ -156,7 +156,9 @@ func (c *Controller) pseudoInverse(M mat.Matrix) *mat.Dense {
 
 // integrate adds this tick's errors. Against wind-up, they are measured from
 // the set-points that would have asked for just the input that the limits let
-// through (Hanus's conditioning). While enough inputs are free, those do the work.
+// through (Hanus's conditioning). An input that stays at its limit may be facing
+// a fault, so the demand is then drawn close to the limit, ready to leave it.
+// While enough inputs are free, those do the work.
 func (c *Controller) integrate() {
 	m, free := &c.m, 0
 	for _, excess := range m.Excess {
@@ -166,7 +168,11 @@ func (c *Controller) integrate() {
 	}
 	for at, i := range c.base.Integral {
 		m.Integrators[at] += c.record.Y[i] - m.Setpoints[i]
-		if free < len(m.Integrators) {
+		switch {
+		case free >= len(m.Integrators):
+		case c.stuck():
+			m.Integrators[at] += dot(c.law.gain.inverse[at], m.Excess) / 2
+		default:
 			m.Integrators[at] += dot(c.law.gain.unwind[at], m.Excess)
 		}
 	}

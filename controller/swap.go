@@ -3,7 +3,6 @@ package controller
 import (
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // Why a gain cannot be swapped in just now.
@@ -40,7 +39,7 @@ func (c *Controller) busy() error {
 		return errHalted
 	case c.onTrial() || m.Trial.Pause > 0:
 		return errTrial
-	case m.LastMode == Auto && c.law.gain.Source != SourceNone && slices.Max(m.AtLimit) >= stuckTicks:
+	case c.stuck():
 		return errSaturated
 	case m.Tick < m.DwellUntil:
 		return errDwell

@@ -14,7 +14,7 @@ const (
 	rowsToDecide = 60
 	// The levels of Chow's test: after an alarm, and unprompted at every round.
 	changeLevel, driftLevel = 1e-4, 1e-8
-	// confirmLevel is lax, because a false alarm there only delays a gain.
+	// confirmLevel is lax: it serves where there is other evidence, or a false alarm only delays a gain.
 	confirmLevel = 0.01
 	// loadLevel is far stricter, because the alarm picked these very rows for their shift.
 	loadLevel = 1e-12
@@ -83,9 +83,9 @@ func (l *Learner) investigate() (decided bool) {
 	}
 	actuator := m.Alarm.Actuator
 	m.Alarm = alarm{}
-	changed := arx.SameModel(m.Old, after, true) < changeLevel
+	changed := l.differ(m.Old, after, true, changeLevel)
 	shifted := !changed && arx.SameConstant(m.Old, after) < loadLevel
-	if changed || !shifted && actuator >= 0 {
+	if changed || !shifted && actuator >= 0 && l.differ(m.Old, after, false, confirmLevel) {
 		l.changed(calm+(w.Last-calm)/4, actuator)
 		return true
 	}
@@ -99,6 +99,15 @@ func (l *Learner) investigate() (decided bool) {
 		l.watch.dismiss()
 	}
 	return true
+}
+
+// differ is Chow's test at a level. A model with lags only approximates the
+// plant, and its coefficients move a little with the controller and the
+// operating point, so there the difference must be large as well as certain.
+func (l *Learner) differ(old, recent *arx.Factor, freeConstant bool, level float64) bool {
+	const materialSize = 0.5
+	p, size := arx.SameModel(old, recent, freeConstant)
+	return p < level && (l.m.Lags.Depth() == 0 || size > materialSize)
 }
 
 // loaded gives the samples from first on a constant term of their own.
@@ -142,7 +151,7 @@ func (l *Learner) confirmChange() {
 	first := max(m.Since, w.oldest())
 	for _, share := range []int64{2, 4} {
 		split := first + (w.Last-first)/share
-		if arx.SameModel(w.statistics(l.layout, split, w.Last), w.statistics(l.layout, first, split), false) < confirmLevel {
+		if l.differ(w.statistics(l.layout, split, w.Last), w.statistics(l.layout, first, split), false, confirmLevel) {
 			l.forgetBefore(first + (w.Last-first)/2)
 			return
 		}
@@ -157,11 +166,11 @@ func (l *Learner) followDrift() {
 		return
 	}
 	switch {
-	case arx.SameModel(m.Old, m.Recent, false) >= driftLevel:
+	case !l.differ(m.Old, m.Recent, false, driftLevel):
 		if m.Recent.Rows >= min(longestBlock, m.Old.Rows/2) {
 			l.closeBlock()
 		}
-	case arx.SameModel(m.Old, m.Recent, true) >= changeLevel:
+	case !l.differ(m.Old, m.Recent, true, changeLevel):
 		l.loaded(m.RecentSince)
 	default:
 		l.forgetBefore(m.RecentSince + (m.Window.Last-m.RecentSince)/2)

@@ -94,6 +94,9 @@ func (l *Learner) explainData(_ context.Context, d *Diagnosis) {
 	case o.evidence == nil || m.LagsUntested:
 		d.say(FindingCollecting, l.wait(), fmt.Sprintf("%d usable samples are too few to fit a model and test it.", d.Samples))
 		return
+	case m.Blurred:
+		d.say(FindingNeedsProbing, l.probeMore(), "The inputs change too smoothly to show how late they act.")
+		return
 	case m.Window.Last < max(m.BarredUntil, int64(l.cfg.Warmup)):
 		d.MoreTicks = int(max(m.BarredUntil, int64(l.cfg.Warmup)) - m.Window.Last)
 		d.say(FindingCollecting, l.wait(), fmt.Sprintf("The learner is gathering %d more samples before it seeks a gain.", d.MoreTicks))
@@ -170,6 +173,8 @@ func (l *Learner) explainProgress(ctx context.Context, d *Diagnosis) {
 		d.say(FindingImproving, "Approve it, or set learning to on.", "A better gain has passed the gate and waits for approval.")
 	case o.verdict != nil && o.verdict.Accepted && l.offline && o.verdict.Fraction < 1:
 		d.say(FindingImproving, "Run it, and log more data under it.", "The data bears out part of the step to the best gain.")
+	case o.verdict != nil && o.verdict.Accepted && l.offline && l.m.Excess > nearEnough:
+		d.say(FindingImproving, "Paste the gain into the config and run it with learning on.", "The gain is safe on this data, and more data would refine it.")
 	case o.saving > nearEnough && !refused && !l.offline:
 		d.say(FindingImproving, "Nothing: the loop is improving by itself.", "A better gain has passed the gate or is in sight; each must pass its trial before the next.")
 	case refused && (o.saving > nearEnough || o.saving == -1 || l.offline):
@@ -179,7 +184,9 @@ func (l *Learner) explainProgress(ctx context.Context, d *Diagnosis) {
 	case !l.borneOut():
 		d.say(FindingNeedsData, l.wait(), "No better gain is in sight, but the data is still too thin to rule one out.")
 	default:
-		l.explainOptimum(d)
+		if l.explainOptimum(d); l.offline && o.verdict.Accepted && d.Finding == FindingOptimal {
+			d.Next = "Paste the gain into the config."
+		}
 	}
 }
 

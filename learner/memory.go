@@ -23,6 +23,7 @@ type memory struct {
 	LagsP        float64 // of the last test against longer histories
 	LagsTested   int64
 	LagsUntested bool // there was too little data for that test
+	Blurred      bool // or the inputs were too smooth for it
 
 	// The rows are split in two so that the recent ones can be tested against the rest.
 	Old, Recent *arx.Factor

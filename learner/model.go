@@ -23,7 +23,7 @@ const (
 	// Loops with integral action seldom measure their whole state, and need more.
 	leastTestedRows, leastTestedRowsTracking = 80, 200
 	// leastRowsToWatch spare rows make a model good enough to judge new samples.
-	leastRowsToWatch = 50
+	leastRowsToWatch = 100
 )
 
 // rebuild makes the statistics anew from the window, with the given lags.
@@ -56,7 +56,7 @@ func (l *Learner) fit() (*arx.Fit, error) {
 
 // trust makes fit the model that new samples are compared with, if it is good enough.
 func (l *Learner) trust(fit *arx.Fit) {
-	if fit.Dof < leastRowsToWatch || l.watch == nil && l.m.LagsP < gate.FitLevel {
+	if fit.Dof < leastRowsToWatch || l.watch == nil && (l.m.LagsP < gate.FitLevel || l.m.LagsUntested) {
 		return
 	}
 	if l.watch == nil {
@@ -81,11 +81,12 @@ func (l *Learner) reviseLags() {
 		wide := l.base.With(arx.Lags{Output: depth, Input: depth})
 		test := arx.NewLagTest(wide, m.Window.statistics(wide, first, m.Window.Last))
 		p, plain := test.P(least), l.base.With(least).States() == l.base.Outputs
-		if l.cfg.Lags == nil && !l.cfg.fullState() && (p < firstLagsLevel || !plain && p < gate.FitLevel) {
+		if l.cfg.Lags == nil && !l.cfg.fullState() && (p < firstLagsLevel || !plain && p < gate.FitLevel || test.Blurred(least)) {
 			// The longer model should pass with room to spare, or the next test would undo it.
 			lags, _ = test.Choose(least, maxModelStates, 10*gate.FitLevel)
 		}
 		m.LagsP, m.LagsUntested = test.P(lags), !l.testHasPower(first, lags, depth)
+		m.Blurred = test.Blurred(lags)
 	}
 	if lags != m.Lags {
 		l.rebuild(lags)

@@ -166,6 +166,8 @@ func (l *Learner) obstacle() string {
 		return fmt.Sprintf("not enough excitation: %s does not vary independently of the other signals", l.regressorName(unexcited.Column))
 	case o.evidence == nil || m.LagsUntested:
 		return fmt.Sprintf("not enough data: %d usable samples are too few to fit a model and test it", l.samples())
+	case m.Blurred:
+		return "not enough excitation: the inputs change too smoothly to show how late they act"
 	case m.Window.Last < m.BarredUntil:
 		return fmt.Sprintf("after a rollback or a plant change, %d more samples are needed as fresh evidence", m.BarredUntil-m.Window.Last)
 	}

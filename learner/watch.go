@@ -110,7 +110,7 @@ func (w *watch) follow(fit *arx.Fit) {
 func (w *watch) uneasy() bool {
 	for _, tests := range w.actuators {
 		for _, test := range tests {
-			if test.sum > alarmLevel/4 {
+			if test.sum > alarmLevel/3 {
 				return true
 			}
 		}

@@ -86,10 +86,10 @@ func TestTestsHaveTheirStatedLevel(t *testing.T) {
 		if p, _ := f.Effect([]int{1, 2, 3}); p < 0.1 {
 			effect++
 		}
-		if arx.SameModel(f, recent, true) < 0.1 {
+		if p, _ := arx.SameModel(f, recent, true); p < 0.1 {
 			chow++
 		}
-		if arx.SameModel(f, few, false) < 0.1 {
+		if p, _ := arx.SameModel(f, few, false); p < 0.1 {
 			predictive++
 		}
 	}

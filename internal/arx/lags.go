@@ -76,34 +76,42 @@ func (t *LagTest) P(lags Lags) float64 {
 	}
 }
 
+// Blurred reports whether some input is so smooth that its oldest lag in the
+// model could as well be the one after it. The test then has no power against a
+// longer delay, and the model would be surer of the input's timing than the data is.
+func (t *LagTest) Blurred(lags Lags) bool {
+	const largestInflation = 3 // of the lag's standard error, when the next is fitted too
+	if lags.Input >= t.wide.Lags.Input {
+		return false
+	}
+	for j := range t.wide.Inputs {
+		oldest, next := t.wide.InputColumn(lags.Input)+j, t.wide.InputColumn(lags.Input+1)+j
+		others := slices.DeleteFunc(t.wide.With(lags).ColumnsIn(t.wide), func(c int) bool { return c == oldest })
+		f := t.data.Select(append(others, next, oldest))
+		if at := len(others); f.norm(at+1, at) > largestInflation*f.At(at+1, at+1) {
+			return true
+		}
+	}
+	return false
+}
+
 // Choose returns the fewest lags, no fewer than least and with at most maxStates
-// states, whose P is at least level. It shortens the two histories separately:
-// a dead time needs only past inputs.
+// states, that are not Blurred and whose P is at least level. The outputs' history
+// may be the shorter one: a dead time needs only past inputs.
 func (t *LagTest) Choose(least Lags, maxStates int, level float64) (Lags, bool) {
-	passes := func(lags Lags) bool { return t.P(lags) >= level }
-	var series []Lags
+	passes := func(lags Lags) bool { return t.P(lags) >= level && !t.Blurred(lags) }
 	for depth := least.Depth(); depth < t.wide.Lags.Depth(); depth++ {
-		series = append(series, Lags{depth, depth})
-	}
-	at := slices.IndexFunc(series, passes)
-	if at < 0 {
-		return least, false
-	}
-	best := series[at]
-	shorten := func(from int, with func(int) Lags) {
-		series = series[:0]
-		for lags := from; lags <= best.Depth(); lags++ {
-			series = append(series, with(lags))
+		if !passes(Lags{depth, depth}) {
+			continue
+		}
+		var series []Lags
+		for output := least.Output; output <= depth; output++ {
+			series = append(series, Lags{output, depth})
 		}
 		t.chain(series)
-		if at := slices.IndexFunc(series, passes); at >= 0 {
-			best = series[at]
+		if at := slices.IndexFunc(series, passes); at >= 0 && t.wide.With(series[at]).States() <= maxStates {
+			return series[at], true
 		}
 	}
-	shorten(least.Output, func(n int) Lags { return Lags{n, best.Input} })
-	shorten(least.Input, func(n int) Lags { return Lags{best.Output, n} })
-	if t.wide.With(best).States() > maxStates {
-		return least, false
-	}
-	return best, true
+	return least, false
 }

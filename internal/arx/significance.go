@@ -48,10 +48,11 @@ func (f *Factor) Effect(columns []int) (p, strength float64) {
 }
 
 // SameModel is Chow's test: the p-value of "old and recent follow one model".
-// With freeConstant, their constant terms may differ.
-func SameModel(old, recent *Factor, freeConstant bool) float64 {
-	p := float64(old.Regressors)
-	extra := min(p, recent.Rows)
+// With freeConstant, their constant terms may differ. size is how much they
+// differ: twice the log-likelihood ratio per recent row, beyond what chance gives.
+func SameModel(old, recent *Factor, freeConstant bool) (p, size float64) {
+	unknowns := float64(old.Regressors)
+	extra := min(unknowns, recent.Rows)
 	joint := old.Clone()
 	if freeConstant {
 		joint.FreeConstant()
@@ -60,8 +61,9 @@ func SameModel(old, recent *Factor, freeConstant bool) float64 {
 	joint.Merge(recent)
 	apart := old.residual(old.Regressors)
 	apart.Merge(recent.residual(recent.Regressors))
-	dof := old.Rows - p + max(0, recent.Rows-p)
-	return wilks(joint.residual(joint.Regressors).logDet()-apart.logDet(), old.Targets, extra, dof)
+	dof := old.Rows - unknowns + max(0, recent.Rows-unknowns)
+	logRatio := joint.residual(joint.Regressors).logDet() - apart.logDet()
+	return wilks(logRatio, old.Targets, extra, dof), (logRatio*dof - extra*float64(old.Targets)) / recent.Rows
 }
 
 // SameConstant returns the p-value of "old and recent have the same constant

@@ -79,9 +79,9 @@ func TestIgnoredOrClippedInputsYieldNoGain(t *testing.T) {
 
 func TestOvenRecoversFromIgnoredInputs(t *testing.T) {
 	overs := overSeeds(testenv.Size(4, 100), func(seed int) (over float64) {
-		r := start(t, oven(), seed).ticks(700).change(plantsim.Change{Ignore: 200}).ticks(10)
+		r := start(t, oven(), seed).ticks(700).change(plantsim.Change{Ignore: 200}).ticks(15) // the dead time and the sensor's lag hide it until now
 		r.events = nil
-		if r.ticks(190); r.count(controller.EventInputSaturated) != 1 || r.count(controller.EventSwap) > 0 {
+		if r.ticks(185); r.count(controller.EventInputSaturated) != 1 || r.count(controller.EventSwap) > 0 {
 			t.Errorf("want an alarm and no swap:\n%s", r.story())
 		}
 		r.each(1000, func(*controller.Record) { over = max(over, r.Plant.Truth()[0]-45) })
@@ -91,7 +91,8 @@ func TestOvenRecoversFromIgnoredInputs(t *testing.T) {
 		return over
 	})
 	t.Logf("overshoot on release: %.1f °C (median), %.1f (worst)", quantile(overs, 0.5, itself), quantile(overs, 1, itself))
-	if quantile(overs, 1, itself) > 10 {
+	// Full power settles at 91 °C, and what is already in the dead time cannot be called back.
+	if quantile(overs, 0.5, itself) > 2 || quantile(overs, 1, itself) > 10 {
 		t.Error("wind-up")
 	}
 }
