@@ -1,6 +1,7 @@
 package learner
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -23,7 +24,7 @@ const (
 //
 // With a Step, it is their stochastic gradient descent: each rollout adds
 //
-//	Step · Σₜ (cost from t on − its mean)·ηₜxₜᵀ/σ²
+//	Step · Σₜ (cost from t on − a baseline)·ηₜxₜᵀ/σ²
 //
 // to K. Without one, a rollout starts at every tick, and its cost is regressed on
 // a quadratic form H of [x; η]. The gradient is proportional to H's block ηx and
@@ -36,11 +37,11 @@ type policyGradient struct {
 	Step                    float64
 	Q, R, K                 []float64 // row-major
 
-	Ticks []float64 // of the rollout in progress: x, η and the stage cost of each
+	Ticks []float64 // of the rollout in progress: x, η, and the stage cost without and with η
 
 	Change             []float64 // the steps so far, summed
 	Steps              int
-	Baseline, Variance []float64 // mean cost from each tick on; mean η² of each input
+	Baseline, Variance []float64 // mean surprise at each tick of a rollout; mean η² of each input
 	Rollouts           int
 
 	Returns *arx.Factor // nil with a Step
@@ -72,22 +73,26 @@ func (g *policyGradient) restart(K *mat.Dense) {
 	}
 }
 
+func (g *policyGradient) stride() int { return g.States + g.Inputs + 2 }
+
 // gap abandons the rollout in progress.
 func (g *policyGradient) gap() { g.Ticks = g.Ticks[:0] }
 
 // add takes one tick, in which u was applied in state x while the gain K was running.
 func (g *policyGradient) add(x, u []float64, K *mat.Dense) {
-	n, stride := g.States, g.States+g.Inputs+1
+	n, stride := g.States, g.stride()
 	for j := range u {
 		if !slices.Equal(K.RawRowView(j), g.K[j*n:][:n]) {
 			g.restart(K)
 		}
 	}
-	g.Ticks = append(g.Ticks, x...)
+	g.Ticks, g.row = append(g.Ticks, x...), g.row[:0]
 	for j, applied := range u {
-		g.Ticks = append(g.Ticks, applied+floats.Dot(g.K[j*n:][:n], x))
+		g.row = append(g.row, floats.Dot(g.K[j*n:][:n], x))
+		g.Ticks = append(g.Ticks, applied+g.row[j])
 	}
-	g.Ticks = append(g.Ticks, weighted(g.Q, x)+weighted(g.R, u))
+	state := weighted(g.Q, x)
+	g.Ticks = append(g.Ticks, state+weighted(g.R, g.row), state+weighted(g.R, u))
 	if len(g.Ticks) < g.Horizon*stride {
 		return
 	}
@@ -100,7 +105,7 @@ func (g *policyGradient) add(x, u []float64, K *mat.Dense) {
 	for t := range g.Horizon {
 		cost += g.Ticks[(t+1)*stride-1]
 	}
-	g.row = append(appendPairs(append(g.row[:0], 1), g.Ticks[:stride-1]), cost)
+	g.row = append(appendPairs(append(g.row[:0], 1), g.Ticks[:stride-2]), cost)
 	g.Returns.Add(g.row)
 	g.Ticks = slices.Delete(g.Ticks, 0, stride)
 }
@@ -117,16 +122,17 @@ func weighted(W, v []float64) (sum float64) {
 
 // descend adds the finished rollout's step. The first rollouts only set the averages.
 func (g *policyGradient) descend() {
-	n, stride := g.States, g.States+g.Inputs+1
+	n, stride := g.States, g.stride()
 	g.Rollouts++
 	share, ready := 1/float64(min(g.Rollouts, averagedRollouts)), g.Rollouts > averagedRollouts/10
 	var cost float64
 	for t := g.Horizon - 1; t >= 0; t-- {
 		tick := g.Ticks[t*stride:][:stride]
 		cost += tick[stride-1]
-		surprise := cost - g.Baseline[t]
+		// What the tick would have cost without probing does not depend on η, and only adds noise.
+		surprise := cost - tick[stride-2] - g.Baseline[t]
 		g.Baseline[t] += share * surprise
-		for j, eta := range tick[n : stride-1] {
+		for j, eta := range tick[n : stride-2] {
 			g.Variance[j] += share * (eta*eta - g.Variance[j]) / float64(min(g.Rollouts, g.Horizon))
 			if ready && g.Variance[j] > 0 {
 				floats.AddScaled(g.Change[j*n:][:n], g.Step*surprise*eta/g.Variance[j], tick[:n])
@@ -149,6 +155,10 @@ func (g *policyGradient) propose() *mat.Dense {
 		return nil
 	default:
 		H := quadraticForm(n+m, g.Returns.Solve(0)[1:])
+		// An underestimated curvature would overshoot, so it is raised by its standard errors.
+		for j := n; j < n+m; j++ {
+			H.Set(j, j, H.At(j, j)+2*g.standardError(1+pairs(n+m)-pairs(n+m-j)))
+		}
 		step, ok := solveDefinite(mat.DenseCopyOf(H.Slice(n, n+m, n, n+m)), mat.DenseCopyOf(H.Slice(n, n+m, 0, n)))
 		if !ok {
 			return nil
@@ -161,21 +171,32 @@ func (g *policyGradient) propose() *mat.Dense {
 	return K
 }
 
-// GradientDescent is the dpg method without the gate: each rollout's step is taken at once.
+// standardError returns that of one coefficient of the regression.
+func (g *policyGradient) standardError(coefficient int) float64 {
+	f := g.Returns
+	unit := make([]float64, f.Regressors)
+	unit[coefficient] = 1
+	f.Whiten(unit)
+	return floats.Norm(unit, 2) * f.At(f.Regressors, f.Regressors) / math.Sqrt(f.Rows)
+}
+
+// GradientDescent is the dpg method without the gate.
 type GradientDescent struct {
 	K *mat.Dense // the gain to run
 
 	gradient *policyGradient
+	batch    int
 }
 
-// NewGradientDescent starts from the gain K, with rollouts of horizon ticks and a positive step.
-func NewGradientDescent(Q, R, K *mat.Dense, horizon int, step float64) *GradientDescent {
-	return &GradientDescent{K: K, gradient: newPolicyGradient(Q, R, K, horizon, step)}
+// NewGradientDescent starts from the gain K, with rollouts of horizon ticks and a positive
+// step for each. K changes after every batch of rollouts, by the sum of their steps.
+func NewGradientDescent(Q, R, K *mat.Dense, horizon, batch int, step float64) *GradientDescent {
+	return &GradientDescent{K: K, gradient: newPolicyGradient(Q, R, K, horizon, step), batch: batch}
 }
 
 // Add takes one tick, in which u was applied in state x.
 func (d *GradientDescent) Add(x, u []float64) {
-	if d.gradient.add(x, u, d.K); d.gradient.Steps > 0 {
+	if d.gradient.add(x, u, d.K); d.gradient.Steps >= d.batch {
 		if K := d.gradient.propose(); K != nil {
 			d.K = K
 		}

@@ -45,6 +45,8 @@ type products interface {
 	value(K, E, weight *mat.Dense) (*mat.Dense, error)
 	// inputTerms returns BᵀXB and BᵀXA.
 	inputTerms(X *mat.Dense) (BXB, BXA *mat.Dense)
+	// solve returns S⁻¹X for a curvature S, which is positive definite in theory, or false to stop the loop.
+	solve(S, X *mat.Dense) (*mat.Dense, bool)
 }
 
 // modelProducts takes the products from a model, which makes the loop Algorithm 1.
@@ -58,6 +60,8 @@ func (p modelProducts) inputTerms(X *mat.Dense) (BXB, BXA *mat.Dense) {
 	BX := times(p.B.T(), X)
 	return times(BX, p.B), times(BX, p.A)
 }
+
+func (modelProducts) solve(S, X *mat.Dense) (*mat.Dense, bool) { return solveDefinite(S, X) }
 
 // Run is Algorithm 1: the loop on the model p, from an admissible first gain.
 // It returns the last gain, and the cost-to-go of the one before.
@@ -77,7 +81,7 @@ func (d DualLoop) run(p lti.Problem, known products, first *mat.Dense) (lti.Solu
 		}
 		// K⁺ = (R + BᵀUB)⁻¹BᵀUA (8b)
 		BUB, BUA := known.inputTerms(U)
-		next, ok := solveDefinite(plus(BUB, 1, p.R), BUA)
+		next, ok := known.solve(plus(BUB, 1, p.R), BUA)
 		if !ok {
 			return s, ErrInadmissible
 		}
@@ -107,7 +111,7 @@ func (d DualLoop) worstCase(p lti.Problem, D *mat.Dense, known products, K *mat.
 		}
 		// L⁺ = (I − DᵀPD)⁻¹DᵀP(A − BK) (12b), and U = P + PD(I − DᵀPD)⁻¹DᵀP (9).
 		DP := times(D.T(), P)
-		push, ok := solveDefinite(plus(lti.Identity(q), -1, times(DP, D)), DP)
+		push, ok := known.solve(plus(lti.Identity(q), -1, times(DP, D)), DP)
 		if !ok {
 			return nil, nil, steps, ErrInadmissible
 		}

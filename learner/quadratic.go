@@ -126,6 +126,19 @@ func (s sampledProducts) inputTerms(X *mat.Dense) (BXB, BXA *mat.Dense) {
 	return mat.DenseCopyOf(H.Slice(n, n+m, n, n+m)), mat.DenseCopyOf(H.Slice(n, n+m, 0, n))
 }
 
+// solve goes on, as the paper does, when noise has made S indefinite. Later
+// iterations often recover, and the gate judges the result.
+func (sampledProducts) solve(S, X *mat.Dense) (*mat.Dense, bool) {
+	if solution, definite := solveDefinite(S, X); definite {
+		return solution, true
+	}
+	var solution mat.Dense
+	if !lti.Finite(S) || solution.Solve(S, X) != nil {
+		return nil, false
+	}
+	return &solution, lti.Finite(&solution)
+}
+
 // value solves (28), which is linear in vecs(P). Its matrix is built a column at a time.
 func (s sampledProducts) value(K, E, weight *mat.Dense) (*mat.Dense, error) {
 	n, m := s.B.Dims()

@@ -26,13 +26,19 @@ func (w *workspace) spread(A, Bt block) []float64 {
 	return size
 }
 
+// noFloor only keeps a ratio of flows defined.
+const noFloor = 1e-100
+
 // balance rewrites the system in the states xᵢ/unitᵢ. It starts from the given
 // units and refines them, by Osborne's iteration, until as much flows into each
-// state as out of it.
-func (s system) balance(unit []float64) {
+// state as out of it. Flows below floor count as floor.
+func (s system) balance(unit []float64, floor float64) {
 	n := s.A.r
+	// A negligible entry can suggest an absurd unit; this keeps the products finite.
+	bounded := func(factor float64) float64 { return max(1e-50, min(1e50, factor)) }
 	for i, u := range unit {
-		s.rescaleState(i, u)
+		unit[i] = bounded(u)
+		s.rescaleState(i, unit[i])
 	}
 	const maxSweeps = 100
 	for sweep, moved := 0, true; moved && sweep < maxSweeps; sweep++ {
@@ -45,15 +51,7 @@ func (s system) balance(unit []float64) {
 					out += math.Abs(s.A.v[j*n+i])
 				}
 			}
-			// A state that feeds nothing only needs an inflow of ordinary size.
-			factor := max(in, 1)
-			if out > 0 {
-				factor = math.Sqrt(in / out)
-			}
-			if in == 0 {
-				factor = 1 / max(out, 1)
-			}
-			if factor > 1.5 && factor < 1e150 || factor < 1/1.5 && factor > 1e-150 {
+			if factor := bounded(math.Sqrt(max(in, floor) / max(out, floor))); factor > 1.5 || factor < 1/1.5 {
 				s.rescaleState(i, factor)
 				unit[i] *= factor
 				moved = true
@@ -110,6 +108,6 @@ func (w *workspace) trim(s system) system {
 		return b
 	}
 	trimmed := system{w.transposed(columns(w.transposed(columns(s.A)))), columns(s.Bt), columns(s.C), s.D}
-	trimmed.balance(unit)
+	trimmed.balance(unit, noFloor)
 	return trimmed
 }

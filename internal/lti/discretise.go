@@ -2,6 +2,7 @@ package lti
 
 import (
 	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -26,14 +27,8 @@ func Discretise(A, B *mat.Dense, dt float64) (Ad, Bd *mat.Dense, err error) {
 		return nil, nil, ErrNotFinite
 	}
 	// Exp's error is relative to the largest entry, so it works in balanced units.
-	unit := w.spread(a, bt)
-	for i, u := range unit {
-		if u == 0 {
-			unit[i] = 1
-		}
-	}
-	system{A: a, Bt: bt, C: w.block(0, n)}.balance(unit)
-	unit = append(unit, make([]float64, m)...)
+	unit := slices.Repeat([]float64{1}, n+m)
+	system{A: a, Bt: bt, C: w.block(0, n)}.balance(unit[:n], 1)
 	joint := mat.NewDense(n+m, n+m, nil)
 	for i := range n {
 		copy(joint.RawRowView(i), a.row(i))

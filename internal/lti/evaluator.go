@@ -53,37 +53,63 @@ func (e *Evaluator) Cost() (cost float64, stable bool) {
 	return e.cost, e.stable
 }
 
+// sum doubles the horizon N until M = Aᴺ is a contraction, which proves stability.
 func (e *Evaluator) sum() bool {
 	w, loop := &e.w, e.loop
-	s, size := w.newSeries(loop.A, loop.Q), w.zeros(1, loop.A.r).v
-	Dcolumns := w.transposed(loop.Dt)
-	noise := w.symmetricProduct(Dcolumns, Dcolumns)
+	n := loop.A.r
+	s, size, swell := w.newSeries(loop.A, loop.Q), w.zeros(1, n).v, w.zeros(n, n)
 	e.terms = append(e.terms[:0], loop.Q)
-	swell := w.zeros(s.M.r, s.M.c)
+	// With few disturbances, many steps of finish cost less than one doubling.
+	enough := 1e-3
+	if 4*loop.Dt.r <= n {
+		enough = 0.9
+	}
 	for step := 0; ; step++ {
 		for k, x := range s.Mt.v {
-			swell.v[k] = max(swell.v[k], math.Abs(x))
-		}
-		if mu := contraction(s.Mt, widen(size, s.P)); mu < 0.5 {
-			// Each further N steps add at most μ² times the bound on the last N.
-			var bound float64
-			for k := range loop.Dt.r {
-				x := absDot(loop.Dt.row(k), size)
-				bound += x * x
-			}
-			e.cost = max(0, dot(s.P.v, noise.v))
-			if left := mu * mu * bound; left <= costAccuracy*e.cost || mu < epsilon {
-				e.tail = math.Sqrt(math.Ldexp(left, step)) / (1 - mu)
-				e.doubt = roundingDoubt(swell, size, math.Ldexp(1, step))
-				return e.cost <= math.MaxFloat64 && e.doubt < 0.5
+			if x = math.Abs(x); x > swell.v[k] {
+				swell.v[k] = x
 			}
 		}
-		term := w.zeros(s.P.r, s.P.c)
+		if mu := contraction(s.Mt, widen(size, s.P)); mu < enough {
+			horizon := math.Ldexp(1, step)
+			e.finish(s, size, mu, horizon)
+			e.doubt = roundingDoubt(swell, size, horizon)
+			return e.cost <= math.MaxFloat64 && e.doubt < (1-mu)/2
+		}
+		term := w.zeros(n, n)
 		if step == evaluatorDoublings || !s.double(w, term) {
 			return false
 		}
 		addScaled(s.P.v, 1, term.v)
 		e.terms = append(e.terms, term)
+	}
+}
+
+// finish sums the cost over stretches of N ticks: the jth costs tr(XᵀPX), with X = MʲD.
+// The contraction μ bounds what is left after each.
+func (e *Evaluator) finish(s series, size []float64, mu, horizon float64) {
+	w := &e.w
+	defer w.release(w.mark())
+	Xt := w.clone(e.loop.Dt)
+	e.cost, e.tail = 0, 0
+	const maxStretches = 400 // μ < 0.9 leaves nothing after so many
+	for j := 0; ; j++ {
+		mark := w.mark()
+		energy := max(0, dot(w.product(Xt, s.P).v, Xt.v))
+		if e.cost += energy; j > 0 {
+			e.tail += math.Sqrt(horizon * energy)
+		}
+		var next float64
+		for k := range Xt.r {
+			x := mu * absDot(Xt.row(k), size)
+			next += x * x
+		}
+		if next <= costAccuracy*e.cost*(1-mu*mu) || j == maxStretches {
+			e.tail += math.Sqrt(horizon*next) / (1 - mu)
+			return
+		}
+		copy(Xt.v, w.product(Xt, s.M).v)
+		w.release(mark)
 	}
 }
 

@@ -92,7 +92,7 @@ func (w *workspace) imaginaryModes(H block) ([]float64, bool) {
 	for i := range unit {
 		unit[i] = 1
 	}
-	bare.balance(unit)
+	bare.balance(unit, noFloor)
 	w.reduce(bare)
 	re, im, ok := w.hessenbergModes(H)
 	speeds := w.vector(H.r)[:0]

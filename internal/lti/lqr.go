@@ -122,7 +122,7 @@ func (w *workspace) reach(eq riccati, growth float64) []float64 {
 // circle, at which [A − λI, B] is nearest to losing rank.
 func stuckMode(eq riccati, modes []complex128, reach []float64) error {
 	n, m := eq.A.r, eq.drive.F.r
-	var stuck error = ErrNoConvergence
+	stuck := ErrNoConvergence
 	least := 1e-6
 	for _, mode := range modes {
 		if cmplx.Abs(mode) < 1-1e-7 || imag(mode) < 0 {

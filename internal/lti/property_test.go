@@ -304,3 +304,25 @@ func TestGramMatricesAreSemidefinite(t *testing.T) {
 		}
 	})
 }
+
+// With entries of at most 2, the plain Taylor series is an independent answer.
+func TestDiscretiseMatchesItsSeries(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		n := rapid.IntRange(1, 5).Draw(t, "n")
+		joint := mat.NewDense(n+1, n+1, nil)
+		copy(joint.RawMatrix().Data, rapid.SliceOfN(rapid.Float64Range(-2, 2), n*(n+1), n*(n+1)).Draw(t, "entries"))
+		Ad, Bd, err := lti.Discretise(mat.DenseCopyOf(joint.Slice(0, n, 0, n)), mat.DenseCopyOf(joint.Slice(0, n, n, n+1)), 0.1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, term := lti.Identity(n+1), lti.Identity(n+1)
+		for k := 1.0; k < 25; k++ {
+			term = scaled(0.1/k, product(term, joint))
+			want.Add(want, term)
+		}
+		var got mat.Dense
+		if got.Augment(Ad, Bd); !mat.EqualApprox(&got, want.Slice(0, n, 0, n+1), 1e-12) {
+			t.Fatalf("got\n%v\nwant\n%v", mat.Formatted(&got), mat.Formatted(want))
+		}
+	})
+}
