@@ -30,8 +30,8 @@ type port interface {
 func (l *Loop) receive(m bus.Message) {
 	now := time.Now()
 	l.locked(func() {
-		if name, ok := strings.CutPrefix(m.Topic+"/", l.topics.Set); ok {
-			l.receiveCommand(strings.TrimSuffix(name, "/"), m)
+		if name, ok := strings.CutPrefix(m.Topic, strings.TrimSuffix(l.topics.Set, "/")); ok && (name == "" || name[0] == '/') {
+			l.receiveCommand(strings.TrimPrefix(name, "/"), m) // set/# matches set itself too
 		} else if m.Topic == l.topics.Status {
 			l.hearStatus(m)
 		} else if err := l.port.handle(m, now); err != nil {

@@ -51,6 +51,7 @@ type tutor struct {
 	nextDiagnosis time.Time
 	nextSave      time.Time
 	savedTick     int64
+	installedAt   int64 // the last tick before the latest gain was handed over
 }
 
 func newTutor(l *Loop) *tutor {
@@ -182,7 +183,8 @@ func (t *tutor) work(ctx context.Context, offered [][]float64) error {
 			return nil
 		}
 	}
-	if t.learner.Due() {
+	// Until a tick has shown it the new gain, the learner would compare with the old one.
+	if offered != nil || t.learner.Due() && t.learner.Status().Tick > t.installedAt {
 		if err := t.compute(ctx, t.round); err != nil {
 			return err
 		}
@@ -245,16 +247,23 @@ func (t *tutor) deliver(source string) (forgot bool) {
 		forgot = forgot || e.Kind == learner.EventPlantChange || e.Kind == learner.EventDrift || e.Kind == learner.EventLoad
 	}
 	for _, command := range commands {
-		l.locked(func() {
-			if err := l.apply(command); err != nil && command.Op == controller.Install {
-				e := because(controller.Info, EventNotInstalled, "an accepted gain was not installed", err)
-				e.Source = command.Gain.Source
-				l.herald.tell(e)
-			}
-			l.relayEvents(time.Now())
-		})
+		l.locked(func() { t.hand(command) })
 	}
 	return forgot
+}
+
+func (t *tutor) hand(command controller.Command) {
+	l := t.loop
+	err := l.apply(command)
+	l.relayEvents(time.Now())
+	if command.Op != controller.Install {
+		return // only a stopping loop refuses the others
+	}
+	if t.installedAt = l.last.Tick; err != nil {
+		e := because(controller.Info, EventNotInstalled, "an accepted gain was not installed", err)
+		e.Source = command.Gain.Source
+		l.herald.tell(e)
+	}
 }
 
 func (t *tutor) save() error {
