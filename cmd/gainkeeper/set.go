@@ -5,26 +5,26 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"gainkeeper/bus"
 	"gainkeeper/controller"
 	"gainkeeper/internal/cli"
-	"gainkeeper/internal/config"
 	"gainkeeper/internal/daemon"
 	"gainkeeper/internal/eventlog"
 	"gainkeeper/learner"
 )
 
 type setCmd struct {
-	Timeout time.Duration `default:"5s" help:"How long to wait for the answer. Give it before the command."`
-	Config  string        `arg:"" help:"The loop's YAML file."`
+	remote
+	Timeout time.Duration `default:"5s" help:"How long to wait for the answer."`
 	Command []string      `arg:"" passthrough:"" help:"What to do; see above."`
 }
 
 func (*setCmd) Help() string {
-	return `The commands:
+	return `Flags go before the command, whose value may be negative. The commands:
 
     mode observe|manual|auto|safe
     setpoint SIGNAL VALUE
@@ -46,12 +46,14 @@ func (c *setCmd) message() (name, value string, err error) {
 	if op, signal, found := strings.Cut(words[0], "/"); found {
 		words = append([]string{op, signal}, words[1:]...)
 	}
-	switch name, rest := words[0], words[1:]; {
+	name, rest := words[0], words[1:]
+	bare := slices.Contains([]string{"pin", "approve", "rollback", "clear"}, name)
+	switch {
 	case (name == "setpoint" || name == "input") && len(rest) == 2 && !strings.ContainsAny(rest[0], "+#"):
 		return name + "/" + rest[0], rest[1], nil
-	case (name == "mode" || name == "learning" || name == "pin" || name == "approve" || name == "rollback" || name == "clear") && len(rest) == 1:
+	case (name == "mode" || name == "learning" || bare) && len(rest) == 1:
 		return name, rest[0], nil
-	case (name == "pin" || name == "approve" || name == "rollback" || name == "clear") && len(rest) == 0:
+	case bare && len(rest) == 0:
 		return name, "true", nil
 	case name == "unpin" && len(rest) == 0:
 		return "pin", "false", nil
@@ -66,14 +68,14 @@ func (c *setCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	loop, err := config.Load(c.Config)
+	broker, loop, err := c.resolve()
 	if err != nil {
 		return err
 	}
-	topics, events := loop.Bus.Topics(), make(answers, 1024)
-	conn, err := bus.New(loop.Bus.Broker, bus.Options{Subscribe: []string{topics.Event}, OnMessage: events.receive})
+	topics, events := bus.TopicsOf(loop), make(answers, 1024)
+	conn, err := bus.New(broker, bus.Options{Subscribe: []string{topics.Event}, OnMessage: events.receive})
 	if err != nil {
-		return loop.Locate(err)
+		return err
 	}
 	conn.Start()
 	defer conn.Close(time.Second)
@@ -100,7 +102,7 @@ func (c *setCmd) Run(ctx context.Context) error {
 	if answer.Kind != daemon.EventCommand && answer.Kind != controller.EventSwap {
 		return errors.New(eventlog.Printable(answer.Message + ": " + answer.Reason))
 	}
-	fmt.Println(eventlog.Printable(loop.Name + ": " + answer.Message))
+	fmt.Println(eventlog.Printable(loop + ": " + answer.Message))
 	return nil
 }
 
