@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -51,7 +52,7 @@ type Options struct {
 	OnMessage func(Message)
 	OnIdle    func()
 
-	// OnUp runs once the subscriptions stand and their retained messages have come.
+	// OnUp runs once the subscriptions stand; with Mosquitto, after their retained messages.
 	// OnDown runs when the connection is lost, and when an attempt fails for
 	// a new reason. Both run in order on another goroutine. No message of a
 	// lost connection comes after its OnDown, and no callback after Close.
@@ -81,6 +82,7 @@ type Conn struct {
 
 var (
 	errNoAnswer     = errors.New("no answer yet")
+	errSilent       = errors.New("the broker did not answer in time")
 	errNotConnected = errors.New("not connected to the broker")
 )
 
@@ -200,7 +202,10 @@ func (c *Conn) session() (lasted time.Duration, err error) {
 		return 0, err
 	}
 	l := newLink(c, stream, socket)
-	defer context.AfterFunc(c.expired, l.abort)()
+	defer context.AfterFunc(c.expired, func() {
+		l.broken(errSilent)
+		l.abort()
+	})()
 	lost := make(chan error, 1)
 	client := paho.NewClient(c.clientOptions(l, lost))
 	defer client.Disconnect(0)
@@ -211,7 +216,7 @@ func (c *Conn) session() (lasted time.Duration, err error) {
 	}
 	c.out.attach(l)
 	defer c.out.attach(nil)
-	if err := c.subscribe(client); err != nil {
+	if err := c.subscribe(client, l); err != nil {
 		return 0, err
 	}
 	began := time.Now()
@@ -256,21 +261,24 @@ func login(client paho.Client) error {
 	return token.Error()
 }
 
-func (c *Conn) await(token paho.Token) error {
+// await prefers the link's own account of a failure: paho says only that it is not connected.
+func (l *link) await(token paho.Token) error {
 	select {
 	case <-token.Done():
-		return token.Error()
+		if token.Error() == nil {
+			return nil
+		}
+	case <-l.alive.Done():
 	case <-time.After(connectTimeout):
-	case <-c.expired.Done():
 	}
-	return errors.New("the broker did not answer in time")
+	return cmp.Or(context.Cause(l.alive), token.Error(), errSilent)
 }
 
 // subscribe asks for one filter at a time, so that retained messages come in the order of Options.Subscribe.
-func (c *Conn) subscribe(client paho.Client) error {
+func (c *Conn) subscribe(client paho.Client, l *link) error {
 	for _, filter := range c.options.Subscribe {
 		token := client.Subscribe(filter, 0, nil).(*paho.SubscribeToken)
-		if err := c.await(token); err != nil {
+		if err := l.await(token); err != nil {
 			return fmt.Errorf("subscribing to %q: %w", filter, err)
 		}
 		if token.Result()[filter] == 0x80 { // paho does not count this as an error
@@ -280,20 +288,20 @@ func (c *Conn) subscribe(client paho.Client) error {
 	if len(c.options.Subscribe) == 0 {
 		return nil
 	}
-	return c.catchUp(client) // retained messages follow their acknowledgement
+	return l.catchUp(client) // retained messages follow their acknowledgement
 }
 
 // catchUp leaves filters, and one that was never joined. A broker works in
 // order, so its answer proves that it has dealt with everything before.
-func (c *Conn) catchUp(client paho.Client, filters ...string) error {
-	return c.await(client.Unsubscribe(append([]string{"gainkeeper/none"}, filters...)...))
+func (l *link) catchUp(client paho.Client, filters ...string) error {
+	return l.await(client.Unsubscribe(append([]string{"gainkeeper/none"}, filters...)...))
 }
 
 func (c *Conn) flush(client paho.Client, l *link) error {
 	if _, err := c.out.drain(l, nil, true); err != nil {
 		return c.named(err)
 	}
-	if err := c.catchUp(client, c.options.Subscribe...); err != nil {
+	if err := l.catchUp(client, c.options.Subscribe...); err != nil {
 		return c.named(err)
 	}
 	client.Disconnect(uint(writeTimeout.Milliseconds()))

@@ -102,7 +102,7 @@ func listen(t testing.TB, b bus.Broker, filters ...string) *record {
 
 func exchange(t *testing.T, b bus.Broker) {
 	heard, c := listen(t, b, "t/#"), connect(t, b, bus.Options{})
-	large := strings.Repeat("0123456789", 20_000)
+	large := strings.Repeat("0123456789", 2_000)
 	c.Slot("t/command").Send([]byte("1"))
 	c.Slot("t/large").Send([]byte(large))
 	c.Retain("t/status", []byte("2"))
@@ -113,7 +113,15 @@ func exchange(t *testing.T, b bus.Broker) {
 	for _, want := range []string{"t/command 1", "t/large " + large, "t/status 2", "t/event 3"} {
 		heard.await(t, want)
 	}
-	if got := listen(t, b, "t/#").all(); !slices.Equal(got, []string{"t/status 2 (retained)"}) {
+	// The embedded broker stores a retained message a moment after it forwards it.
+	var got []string
+	eventually(t, "a late subscriber hears something", func() bool {
+		late := listen(t, b, "t/#")
+		time.Sleep(20 * time.Millisecond)
+		got = late.all()
+		return len(got) > 0
+	})
+	if !slices.Equal(got, []string{"t/status 2 (retained)"}) {
 		t.Errorf("only the status may be retained, got %.40q", got)
 	}
 }

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
@@ -22,6 +24,8 @@ type link struct {
 	conn   *Conn
 	socket *socket
 	direct *direct
+	alive  context.Context // ends, with the cause, when the link fails
+	broken context.CancelCauseFunc
 	plain  bool // no TLS or WebSocket layer, so packets can go straight to the socket
 
 	// These belong to paho's reading goroutine.
@@ -41,6 +45,7 @@ type link struct {
 func newLink(c *Conn, stream net.Conn, s *socket) *link {
 	l := &link{Conn: stream, conn: c, socket: s, direct: newDirect(s.TCPConn), in: bufio.NewReader(stream)}
 	_, l.plain = stream.(*socket)
+	l.alive, l.broken = context.WithCancelCause(context.Background())
 	s.idle = l.idle
 	return l
 }
@@ -60,6 +65,7 @@ func (l *link) idle() {
 func (l *link) Read(p []byte) (int, error) {
 	for len(l.control) == 0 {
 		if err := l.readPacket(); err != nil {
+			l.broken(err)
 			return 0, err
 		}
 	}
@@ -157,6 +163,9 @@ func (l *link) writeLocked(p []byte) error {
 	}
 	_ = l.SetWriteDeadline(time.Now().Add(writeTimeout))
 	_, err := l.Conn.Write(p)
+	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+		return nil // the broker has hung up, and the reader will find its reason, such as a TLS alert
+	}
 	if err != nil {
 		l.abort() // half a packet may have gone, so nothing can follow it
 	}

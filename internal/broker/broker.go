@@ -1,5 +1,7 @@
 // Package broker embeds an MQTT 3.1.1 broker (nats-server's listener) for the
 // demo and for tests. It has no logins, and refuses topics that hold spaces.
+// It stores retained messages in the background, so a client that subscribes
+// within moments of one can miss it.
 package broker
 
 import (
