@@ -2,7 +2,6 @@ package pace
 
 import (
 	"runtime"
-	"slices"
 	"testing"
 	"time"
 
@@ -11,11 +10,6 @@ import (
 
 // BenchmarkLateness compares a 1 kHz loop with a bare clock_nanosleep loop.
 func BenchmarkLateness(b *testing.B) {
-	report := func(b *testing.B, late []time.Duration) {
-		slices.Sort(late)
-		b.ReportMetric(float64(late[len(late)/2])/1e3, "median-µs")
-		b.ReportMetric(float64(late[len(late)*99/100])/1e3, "p99-µs")
-	}
 	b.Run("pace", func(b *testing.B) {
 		var late []time.Duration
 		for tick := range Ticks(b.Context(), time.Millisecond) {
@@ -23,7 +17,7 @@ func BenchmarkLateness(b *testing.B) {
 				break
 			}
 		}
-		report(b, late)
+		reportLateness(b, late)
 	})
 	b.Run("bare", func(b *testing.B) {
 		runtime.LockOSThread()
@@ -38,6 +32,6 @@ func BenchmarkLateness(b *testing.B) {
 			_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
 			late = append(late, time.Duration(now.Nano()-deadline.Nano()))
 		}
-		report(b, late)
+		reportLateness(b, late)
 	})
 }
