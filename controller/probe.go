@@ -7,9 +7,10 @@ import "math"
 const ProbeLease = 5000
 
 const (
-	// The search for a first gain starts on this share of each input's range,
-	// widens after each step and narrows each time that a signal leaves its band.
-	firstReach, widen, narrow = 0.15, 1.3, 0.75
+	// The search for a first gain starts on this share of each input's range. It
+	// widens after each step until a signal has crossed respondedShare of its
+	// band, and narrows each time that one leaves it.
+	firstReach, leastReach, widen, narrow, respondedShare = 0.15, 0.02, 1.3, 0.75, 0.5
 	// The default band reaches this many tolerances past the set-point.
 	bandTolerances = 3
 	// A signal's trend over trendTicks is extended by lookAhead ticks, because
@@ -21,33 +22,37 @@ const (
 
 // probing is the part of the memory that belongs to the probing signal.
 type probing struct {
-	Level   float64   `json:"level"`
-	Lease   int       `json:"lease"`
-	Value   []float64 `json:"value"` // each input's present step, in [−1, 1]
-	Left    []int     `json:"left"`  // ticks that the step has left
-	Reach   float64   `json:"reach"`
-	Anchor  []float64 `json:"anchor"` // where each state rests without probing
-	Paused  int       `json:"paused"`
-	Outside float64   `json:"outside"` // how far out the signal was at the last look
+	Level     float64   `json:"level"`
+	Lease     int       `json:"lease"`
+	Value     []float64 `json:"value"` // each input's present step, in [−1, 1]
+	Left      []int     `json:"left"`  // ticks that the step has left
+	Reach     float64   `json:"reach"`
+	Responded bool      `json:"responded"`
+	Anchor    []float64 `json:"anchor"` // where each state rests without probing
+	Paused    int       `json:"paused"`
+	Outside   float64   `json:"outside"` // how far out the signal was at the last look
 }
 
 // prober is the fixed part.
 type prober struct {
 	sigma   []float64
-	capped  []bool // the user gave sigma, so it bounds the search too
+	capped  []bool // sigma bounds the search too: the user gave it, or no band would stop the search
 	hold    int
-	guarded []int // the states that have a band, given or by default
+	guarded []int     // the states that have a band, given or by default
+	margin  []float64 // how far each state's default band reaches past its set-point
 }
 
 func newProber(cfg *Config) prober {
 	p := prober{sigma: cfg.Explorations(), hold: cfg.Hold()}
-	for _, in := range cfg.Inputs {
-		p.capped = append(p.capped, in.Exploration != nil || cfg.Exploration != nil)
-	}
+	Q, _ := cfg.Weights()
 	for i, s := range cfg.States {
-		if s.Band != nil || s.Setpoint != nil && s.Tolerance != nil {
+		p.margin = append(p.margin, bandTolerances*or(s.Tolerance, 1/math.Sqrt(Q.At(i, i))))
+		if s.Band != nil || s.Setpoint != nil && (s.Tolerance != nil || or(s.Integral, true)) {
 			p.guarded = append(p.guarded, i)
 		}
+	}
+	for _, in := range cfg.Inputs {
+		p.capped = append(p.capped, in.Exploration != nil || cfg.Exploration != nil || p.guarded == nil)
 	}
 	return p
 }
@@ -89,7 +94,9 @@ func (c *Controller) nextStep(j int) {
 	p := &c.m.Probe
 	share := c.rng.Float64()
 	p.Value[j], p.Left[j] = 2*c.rng.Float64()-1, 1+int(share*share*float64(c.prober.hold))
-	p.Reach = min(1, p.Reach*(1+(widen-1)/float64(len(p.Value))))
+	if !p.Responded {
+		p.Reach = min(1, p.Reach*(1+(widen-1)/float64(len(p.Value))))
+	}
 }
 
 // searchRange returns the offsets from the nominal input that the search may use.
@@ -110,7 +117,7 @@ func (c *Controller) band(i int) (low, high float64) {
 	if s.Band != nil {
 		return s.Band[0], s.Band[1]
 	}
-	anchor, target, margin := c.m.Probe.Anchor[i], c.m.Targets[i], float64(bandTolerances**s.Tolerance)
+	anchor, target, margin := c.m.Probe.Anchor[i], c.m.Targets[i], c.prober.margin[i]
 	return min(anchor, target) - margin, max(anchor, target) + margin
 }
 
@@ -121,19 +128,20 @@ func (c *Controller) withinBands() bool {
 		y := c.record.Y[i]
 		ahead := y + float64(lookAhead/trendTicks*(y-c.m.History.Row(trendTicks)[i]))
 		low, high := c.band(i)
+		p.Responded = p.Responded || math.Abs(ahead-p.Anchor[i]) > respondedShare*(high-low)
 		outside := max(max(y, ahead)-high, low-min(y, ahead))
 		if outside <= 0 {
 			continue
 		}
 		switch p.Paused++; {
 		case p.Paused == 1:
-			p.Reach *= narrow
+			p.Reach = max(leastReach, narrow*p.Reach)
 			clear(p.Left)
 			c.emit(Event{Kind: EventProbingPaused, Level: Info, Signal: c.cfg.States[i].Name, Value: y,
 				Reason: "the signal is leaving its band, so probing waits for it to return"})
 		case p.Paused%restTicks == 0:
 			if p.Paused > restTicks && outside > 0.9*p.Outside {
-				p.Anchor[i] = y
+				p.Anchor[i], p.Responded = y, false
 			}
 			p.Outside = outside
 		}

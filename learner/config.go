@@ -101,6 +101,8 @@ func (c *Config) Validate(loop *controller.Config) error {
 		return fault.At("learner.estimator", "quadratic belongs to the method leqg")
 	case c.Estimator == Quadratic && l.Outputs+l.Inputs > maxQuadraticSignals:
 		return fault.At("learner.estimator", "quadratic takes at most %d states and inputs together", maxQuadraticSignals)
+	case method == DPG && c.Step == 0 && l.Outputs+l.Inputs > maxQuadraticSignals:
+		return fault.At("learner.step", "dpg needs a step when there are more than %d states and inputs together", maxQuadraticSignals)
 	case c.Gamma != nil && !(*c.Gamma > 0 && *c.Gamma < 1e100):
 		return fault.At("learner.gamma", "must be a finite number above zero; leave it out for the default bound")
 	case c.Warmup < 0:

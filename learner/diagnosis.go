@@ -117,9 +117,9 @@ func (l *Learner) explainData(_ context.Context, d *Diagnosis) {
 	case m.LagsP < gate.FitLevel || o.evidence.Fit.PriorsHold() < gate.FitLevel:
 		l.explainMisfit(d, verdict)
 	case d.Samples < patientSamples && !l.offline && l.explores(0):
-		d.say(FindingCollecting, l.wait(), "The data does not yet show that the inputs move the plant.")
+		d.say(FindingCollecting, l.wait(), "The data does not yet show clearly how the inputs move the plant.")
 	default:
-		d.say(FindingNeedsProbing, l.probeMore(), "The data does not show that the inputs move the plant.")
+		d.say(FindingNeedsProbing, l.probeMore(), "The data does not show clearly how the inputs move the plant.")
 	}
 }
 

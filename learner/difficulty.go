@@ -42,15 +42,22 @@ func (l *Learner) costScales(fit *arx.Fit) []float64 {
 // The fitted model's own figure is lowest just when the model is most wrong.
 func bestCost(ctx context.Context, c *gate.Case) *Range {
 	costs := make([]float64, 0, gate.DrawCount)
-	var weighted mat.Dense
+	var e lti.Evaluator
+	// The figure is set beside the running cost, which leaves out the integrators' weight.
+	first := c.Fit.Layout.IntegralState()
+	Q := mat.NewDense(c.Fit.Layout.States(), c.Fit.Layout.States(), nil)
+	Q.Copy(c.Q.Slice(0, first, 0, first))
 	for _, p := range c.Plants(gate.DrawCount, gate.Inflation) {
 		if ctx.Err() != nil {
 			return nil
 		}
 		cost := math.Inf(1)
 		if best, err := p.LQR(); err == nil {
-			weighted.Product(p.D.T(), best.P, p.D)
-			cost = mat.Trace(&weighted)
+			p.Q = Q
+			e.Load(p, best.K)
+			if own, stable := e.Cost(); stable {
+				cost = own
+			}
 		}
 		costs = append(costs, cost)
 	}

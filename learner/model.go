@@ -19,6 +19,8 @@ const (
 	// firstLagsLevel is the evidence that it takes to stop treating a plant as
 	// fully measured. That changes the shape of K, so chance must not bring it about.
 	firstLagsLevel = 1e-9
+	// Once a model has lags, they are chosen to pass with room to spare.
+	comfortableLevel = 10 * gate.FitLevel
 	// On fewer rows the test has too little power for its silence to mean anything.
 	// Loops with integral action seldom measure their whole state, and need more.
 	leastTestedRows, leastTestedRowsTracking = 80, 200
@@ -81,9 +83,8 @@ func (l *Learner) reviseLags() {
 		wide := l.base.With(arx.Lags{Output: depth, Input: depth})
 		test := arx.NewLagTest(wide, m.Window.statistics(wide, first, m.Window.Last))
 		p, plain := test.P(least), l.base.With(least).States() == l.base.Outputs
-		if l.cfg.Lags == nil && !l.cfg.fullState() && (p < firstLagsLevel || !plain && p < gate.FitLevel || test.Blurred(least)) {
-			// The longer model should pass with room to spare, or the next test would undo it.
-			lags, _ = test.Choose(least, maxModelStates, 10*gate.FitLevel)
+		if l.cfg.Lags == nil && !l.cfg.fullState() && (p < firstLagsLevel || !plain && p < comfortableLevel || test.Blurred(least)) {
+			lags, _ = test.Choose(least, maxModelStates, comfortableLevel)
 		}
 		m.LagsP, m.LagsUntested = test.P(lags), !l.testHasPower(first, lags, depth)
 		m.Blurred = test.Blurred(lags)

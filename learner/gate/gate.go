@@ -22,6 +22,10 @@ const (
 	FitLevel = 1e-3
 	// effectLevel is the level at which the inputs must be seen to move the plant.
 	effectLevel = 1e-4
+	// A model with lags or integrators must also get the inputs' timing right. The
+	// test against longer histories can see an error in that only if the whole effect
+	// stands this far above the noise, as a χ² statistic.
+	leastTimedEffect = 150
 	// Without a configured γ, the bound is this multiple of the least that any gain achieves.
 	defaultBound = 4
 	// Step 5 needs only a median, which this many draws settle.
@@ -161,7 +165,7 @@ func (c *Case) judge(ctx context.Context, candidate *mat.Dense, fractions ...flo
 func (c *Case) CheckFit() Verdict {
 	v := Verdict{Samples: int(c.Fit.Rows)}
 	l := c.Fit.Layout
-	effect, _ := c.Fit.Data().Effect(l.InputColumns(-1))
+	effect, strength := c.Fit.Data().Effect(l.InputColumns(-1))
 	priors := c.Fit.PriorsHold()
 	switch {
 	case !(c.LongerHistories >= FitLevel):
@@ -173,6 +177,9 @@ func (c *Case) CheckFit() Verdict {
 	case !(effect <= effectLevel) && !c.Fit.KnowsInputs():
 		v.record(Fit, false, effect, effectLevel)
 		v.Reason = fmt.Sprintf("the data does not yet show that the inputs move the plant (p = %.2g)", effect)
+	case l.States() > l.Outputs && !(strength*c.Fit.Dof >= leastTimedEffect) && !c.Fit.KnowsInputs():
+		v.record(Fit, false, strength*c.Fit.Dof, leastTimedEffect)
+		v.Reason = "the inputs have not yet moved the plant enough to show how late they act"
 	default:
 		v.record(Fit, true, c.LongerHistories, FitLevel)
 	}
