@@ -29,7 +29,7 @@ const benchStates, benchInputs, benchPages = 12, 3, 20
 // BenchmarkViewers times the round trip from state to input, through Mosquitto,
 // of a 1 kHz loop in a daemon of its own. Stretches with no page and with twenty
 // take turns, so that both meet the same noise; a second stretch with no page
-// shows how large that noise is. It takes four minutes: use -benchtime 1x.
+// shows how large that noise is. It takes over three minutes: use -benchtime 1x.
 func BenchmarkViewers(b *testing.B) {
 	const rounds, stretch = 15, 3 * time.Second
 	broker := mosquitto.Start(b, mosquitto.Options{})

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	leastEvents, tallestChart = 3, 5
+	leastEvents, tallestChart = 2, 5
 	readingWidth, rangeWidth  = 12, 17
 )
 
@@ -30,7 +30,7 @@ func screen(v *View, width, height int) []line {
 		lines = append(lines, rule(chartTitle(v.Points), width))
 		lines = append(lines, charts(v, width, height-len(lines)-1-leastEvents)...)
 	}
-	lines = append(lines, rule("events (Ctrl-C leaves)", width))
+	lines = append(lines, rule("new events (Ctrl-C leaves)", width))
 	for _, e := range last(v.Events, max(0, height-len(lines))) {
 		lines = append(lines, eventLine(e))
 	}
@@ -109,10 +109,10 @@ func costTrack(v *View) track {
 
 // draw puts the captions to the left of the chart and its scale to the right.
 func (t track) draw(nameWidth, width, rows int) []line {
-	const aimWidth = 15
+	const aimWidth = 18
 	captions, scale := make([]line, rows), make([]string, rows)
 	all := union(t.series)
-	left, right := nameWidth+1+aimWidth, rangeWidth/2+2
+	left, right := nameWidth+1+aimWidth, rangeWidth/2+3
 	name := span{bold, column(t.name, nameWidth+1)}
 	if rows == 1 {
 		captions[0] = line{name, {plain, column(t.reading, readingWidth)}, {faint, column(t.aim, aimWidth)}}
@@ -123,7 +123,7 @@ func (t track) draw(nameWidth, width, rows int) []line {
 			captions[i] = line{{plain, column("", left)}}
 		}
 		captions[0] = line{name, {plain, column(t.reading, aimWidth)}}
-		captions[1] = line{{faint, column("", nameWidth+1) + column(t.aim, aimWidth)}}
+		captions[1] = line{{faint, column(" "+t.aim, left)}}
 		scale[0], scale[rows-1] = " "+number(all.high), " "+number(all.low)
 	}
 	if all.empty() || width <= left+right {

@@ -55,7 +55,7 @@ func summary(s *report.Status, width int) []line {
 		lines = append(lines, reasons...)
 	}
 	if d := s.Diagnosis; d != nil {
-		lines = append(lines, labelled("Learner", width, d.Sentence+" Next: "+d.Next)...)
+		lines = append(lines, labelled("Learner", width, d.Sentence+" → "+d.Next)...)
 	}
 	t := s.Timing
 	lines = append(lines, labelled("Gain", width, describeGain(s))...)
@@ -77,8 +77,10 @@ func describeGain(s *report.Status) string {
 	if g.Source == controller.SourceNone {
 		text = "none yet"
 	}
-	if g.Improvement > 0 {
-		text += fmt.Sprintf(", expected to cost %.1f%% less than gain %d", 100*g.Improvement, g.Replaces)
+	if g.Improvement > 0.99 {
+		text += fmt.Sprintf(", to save over 99%% of gain %d's cost", g.Replaces)
+	} else if g.Improvement > 0 {
+		text += fmt.Sprintf(", to save %.2g%% of gain %d's cost", 100*g.Improvement, g.Replaces)
 	}
 	if s.TrialLeft > 0 {
 		text += fmt.Sprintf(", on trial for %d more ticks", s.TrialLeft)

@@ -50,6 +50,9 @@ func newPair(t *testing.T) *pair {
 		t.Fatal(err)
 	}
 	t.Cleanup(p.follower.Close)
+	if err := p.follower.conn.Wait(t.Context()); err != nil { // the status can come before the other subscriptions stand
+		t.Fatal(err)
+	}
 	return p
 }
 

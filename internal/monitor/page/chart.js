@@ -37,7 +37,7 @@ class Plot {
     high += margin;
     this.x = time => left + (this.right - left) * (time - view.from) / (view.to - view.from);
     this.y = value => this.bottom - (this.bottom - top) * Math.max(-1, (scale(value) - low) / (high - low));
-    this.axes(logarithmic ? logSteps(unscale(low), unscale(high)) : roundSteps(low, high, 4));
+    this.axes(logarithmic ? logSteps(unscale(low), unscale(high)) : roundSteps(low, high, 5));
   }
 
   pen(colour, alpha = 1, width = 1, dash = []) {
@@ -146,18 +146,21 @@ export function drawSignal(canvas, view, signal, i) {
   limits.forEach(limit => plot.level(limit));
 }
 
-// smoothed maps each point to the mean cost of the last ticks, going back no further than a change of gain.
+// smoothed maps each point to the mean cost of the ticks around it that ran under the same gain.
 function smoothed({points, changes}) {
-  const ticks = Math.min(400, points.reduce((sum, point) => sum + point.ticks, 0) / 12);
+  const reach = Math.min(200, points.reduce((sum, point) => sum + point.ticks, 0) / 16);
+  const eras = points.map(point => changes.findLastIndex(change => change.at <= point.from));
   return new Map(points.map((point, i) => {
     if (point.cost == null) return [point, null];
-    const since = changes.findLast(change => change.at <= point.from)?.at ?? -Infinity;
-    let sum = 0, n = 0;
-    for (; i >= 0 && n < ticks && points[i].from >= since && points[i].cost != null; i--) {
-      sum += points[i].cost * points[i].ticks;
-      n += points[i].ticks;
+    let sum = point.cost * point.ticks, ticks = point.ticks;
+    for (const step of [-1, 1]) {
+      for (let k = i + step, near = point.ticks / 2; near < reach && eras[k] === eras[i] && points[k].cost != null; k += step) {
+        sum += points[k].cost * points[k].ticks;
+        ticks += points[k].ticks;
+        near += points[k].ticks;
+      }
     }
-    return [point, sum / n];
+    return [point, sum / ticks];
   }));
 }
 
@@ -166,7 +169,7 @@ export function drawCost(canvas, view, best) {
   const plot = new Plot(canvas, view, [...means.values(), best?.low, best?.high], true);
   if (best) {
     const upper = best.high == null ? 0 : plot.y(best.high);
-    plot.pen('green', 0.22);
+    plot.pen('green', 0.18);
     plot.c.fillRect(left, upper - 1, plot.right - left, plot.y(best.low) - upper + 2);
   }
   plot.pen('blue', 0.18);

@@ -28,18 +28,22 @@ const findings = {
 
 export function showLearner({diagnosis: d, learner_down: down, proposed}) {
   if (down) answer('learner', 'Down', sentence(down), 'The running gain stays in control.', 'warning');
-  else if (proposed) answer('learner', 'Waiting for approval', `Gain ${proposed.version} passed the gate. ${expectation(proposed)}`, 'Next: approve it under Control.');
-  else if (d) answer('learner', findings[d.finding] ?? d.finding, d.sentence, `Next: ${d.next}`);
+  else if (proposed) answer('learner', 'Waiting for approval', `Gain ${proposed.version} passed the gate. ${expectation(proposed)}`, '→ Approve it under Control.');
+  else if (d) answer('learner', findings[d.finding] ?? d.finding, d.sentence, `→ ${d.next}`);
   else answer('learner', 'No diagnosis yet', 'The learner has not finished a round.', '');
 }
 
-const expectation = gain => gain.improvement > 0 ? `The gate expects it to cost ${percent(gain.improvement)} less than gain ${gain.replaces}.` : '';
+// A gain that replaces one of unbounded cost saves all of it, which is no claim that it costs nothing.
+const saving = gain => gain.improvement > 0.99 ? 'over 99%' : percent(gain.improvement);
+
+const expectation = gain => gain.improvement > 0 ? `The gate expects it to cost ${saving(gain)} less than gain ${gain.replaces}.` : '';
 
 export function showSwap(s, record) {
   const {gain} = s, i = record.changes.length - 1, last = record.changes[i];
   const known = last?.version === gain.version;
-  const before = record.costAfter(i - 1), after = record.costAfter(i);
-  const measured = known && before != null && after != null ? `Measured cost, with probing: ${number(before)} before, ${number(after)} since.` : '';
+  const costs = [[i > 0 ? record.costAfter(-1) : null, 'at first'], [record.costAfter(i - 1), 'before'], [record.costAfter(i), 'since']]
+    .filter(([cost]) => cost != null).map(([cost, when]) => `${number(cost)} ${when}`);
+  const measured = known && costs.length > 1 ? `Measured cost: ${costs.join(', ')}.` : '';
   const when = known ? ` at ${moment(last.at)}` : '';
   if (known && last.event !== 'swap') {
     answer('swap', `Rolled back to gain ${gain.version}`, `${sentence(last.reason ?? last.message)} (${moment(last.at)}).`, measured, 'warning');
@@ -47,7 +51,7 @@ export function showSwap(s, record) {
     answer('swap', 'None yet', gain.source === 'none' ? 'The loop is looking for its first gain.' : 'The gain from the config is running.', '');
   } else {
     const trial = s.trial_paused ? 'Its trial is paused' : s.trial_left > 0 ? `On trial for ${count(s.trial_left)} more ticks` : 'It has passed its trial';
-    answer('swap', gain.improvement > 0 ? `${percent(gain.improvement)} less cost expected` : `Gain ${gain.version}`,
+    answer('swap', gain.improvement > 0 ? `${sentence(saving(gain))} less cost expected` : `Gain ${gain.version}`,
       `Gain ${gain.version} (${gain.source}) replaced gain ${gain.replaces}${when}. ${trial}${s.pinned ? ', and is pinned' : ''}.`, measured);
   }
 }
@@ -55,7 +59,7 @@ export function showSwap(s, record) {
 const steps = [
   ['fit', 'Model fits', c => `p ${number(c.value, 2)}, least ${number(c.limit)}`],
   ['draws', 'Plants drawn', c => `${c.value} of ${c.limit}`],
-  ['stability', 'Stable on all', c => `radius ${number(c.value)}`],
+  ['stability', 'Stable on all', c => `radius ${number(c.value, 4)}`],
   ['hinf', 'H∞ bounded', c => `${number(c.value)}, most ${number(c.limit)}`],
   ['improvement', 'Better', c => `${percent(c.value)}, least ${percent(c.limit)}`],
 ];
@@ -80,7 +84,7 @@ export function showGains(record) {
     const swap = change.event === 'swap';
     return el('tr', {className: swap ? '' : 'failing', title: change.K ? `K = ${change.K.map(row => row.map(k => number(k, 4)).join(' ')).join('; ')}` : ''},
       ...cells([moment(change.at), swap ? `${change.version} ${change.source ?? ''}` : `back to ${change.version}`,
-        swap && change.improvement ? `−${percent(change.improvement)}` : '', number(record.costAfter(i))], 2));
+        swap && change.improvement ? saving(change) : '', number(record.costAfter(i))], 2));
   });
   const first = record.costAfter(-1);
   if (first != null) rows.unshift(el('tr', {}, ...cells(['', rows.length ? 'before' : 'running', '', number(first)], 2)));
