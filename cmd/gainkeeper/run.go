@@ -79,8 +79,9 @@ func (c *runCmd) schedule(log *eventlog.Log, learners int) {
 		warn("CPU pinning", priority.Pin(c.CPUs))
 	}
 	// The system, which knows their priority, must choose between a learner and a
-	// tick. With no processor to spare, Go would make the tick wait its turn.
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), learners+1))
+	// tick. With no processor to spare beside the learners' and the journal's, Go
+	// would make the tick wait its turn.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), learners+2))
 }
 
 // reportToSystemd does nothing unless systemd started the daemon. Readiness does

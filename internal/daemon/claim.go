@@ -52,6 +52,9 @@ func (l *Loop) hearStatus(m bus.Message) {
 	if l.rivalListed = online; !online || m.Retained || l.phase > running {
 		return
 	}
+	if l.phase == running && (instance == "" || started.IsZero()) {
+		return // not a daemon's status, and no reason to leave a plant alone
+	}
 	order := l.started.Round(0).Compare(started)
 	if l.phase == running && (order < 0 || order == 0 && l.instance < instance) {
 		l.herald.tell(eventlog.New(controller.Alarm, eventRival, "a second daemon spoke for this loop; this one started first and keeps it"))

@@ -27,11 +27,12 @@ type Options struct {
 	// Learners is how many may compute at once; the default is DefaultLearners.
 	Learners int
 
+	loops       int
 	beforeRound func(loop string) // lets tests make a learner fail
 }
 
 // DefaultLearners leaves one CPU to the ticks.
-func DefaultLearners(loops int) int { return max(1, min(loops, runtime.NumCPU()-1)) }
+func DefaultLearners(loops int) int { return max(1, min(loops, runtime.GOMAXPROCS(0)-1)) }
 
 // Daemon is a set of loops in one process.
 type Daemon struct {
@@ -53,6 +54,7 @@ func New(configs []*config.Loop, options Options) (*Daemon, error) {
 	if options.Learners <= 0 {
 		options.Learners = DefaultLearners(len(configs))
 	}
+	options.loops = len(configs)
 	d := &Daemon{options: options}
 	for _, cfg := range configs {
 		l, err := newLoop(cfg, &d.options)

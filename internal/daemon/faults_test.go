@@ -266,6 +266,7 @@ func TestOfTwoRunningDaemonsTheLaterYields(t *testing.T) {
 	status := func(started time.Time) []byte {
 		return marshal(&report.Status{Online: true, Instance: "other", Started: started})
 	}
+	s.Publish(topics.Status, []byte(`{"online":true}`))
 	s.Publish(topics.Status, status(d.started.Add(time.Nanosecond)))
 	d.await(eventRival, "")
 	s.ask(1)

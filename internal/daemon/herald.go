@@ -105,6 +105,9 @@ func (h *herald) drain() (notable bool) {
 			l.options.OnEvent(e)
 		}
 		h.speaking = h.speaking || e.Kind == eventRunning
+		if e.Kind == eventRival {
+			h.gain = nil // the retained gain may now be the rival's
+		}
 		// A gain's story, a verdict and an acknowledgement are never folded away.
 		if e.Version != nil || e.Verdict != nil || e.Kind == EventCommand || h.folder.Admit(e) {
 			h.announce(e)

@@ -127,7 +127,8 @@ func (l *Loop) restore(saved *journal.Saved) error {
 	if err := l.controller.Apply(controller.Command{Op: controller.Restart}); err != nil {
 		return err
 	}
-	l.tutor.saved, l.tutor.savedUpTo = saved.Learner, saved.Controller.Tick()
+	l.last.Tick = saved.Controller.Tick()
+	l.tutor.saved, l.tutor.savedUpTo = saved.Learner, l.last.Tick
 	l.herald.tell(restoredEvent(l.controller.Status()))
 	return nil
 }

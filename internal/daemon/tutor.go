@@ -17,9 +17,9 @@ import (
 
 const (
 	roundTimeout = 30 * time.Second
-	// A diagnosis costs about as much as a round, so it is rationed, and never
-	// takes more than a twentieth of the time.
-	diagnoseEvery, diagnosisShare = 2 * time.Second, 20
+	// A diagnosis costs more than a round. Within these limits on the time between
+	// two, those of all loops together get a twentieth of one CPU.
+	quickestDiagnosis, slowestDiagnosis, diagnosisShare = 2 * time.Second, time.Minute, 20
 	// The statistics are saved this often, if enough is new. A restart reads the rest from the journal.
 	saveEvery, saveTicks = 30 * time.Second, 512
 	// A failed learner is replaced after a wait that doubles each time.
@@ -225,7 +225,8 @@ func (t *tutor) round(ctx context.Context) {
 func (t *tutor) diagnose(ctx context.Context) {
 	began, view := time.Now(), *t.view.Load()
 	d := t.learner.Diagnose(ctx)
-	t.nextDiagnosis = time.Now().Add(max(diagnoseEvery, diagnosisShare*time.Since(began)))
+	ration := time.Since(began) * time.Duration(diagnosisShare*t.loop.options.loops)
+	t.nextDiagnosis = time.Now().Add(min(max(ration, quickestDiagnosis), slowestDiagnosis))
 	if ctx.Err() != nil {
 		return
 	}

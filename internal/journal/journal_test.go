@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -327,6 +328,12 @@ func BenchmarkJournal(b *testing.B) {
 				replay(b, path)
 			}
 			b.ReportMetric(float64(r.Stats().Bytes)/float64(ticks), "B/tick")
+		})
+		b.Run(fmt.Sprint("export/", ticks), func(b *testing.B) {
+			for reader := open(b, path); b.Loop(); {
+				_, err := reader.WriteCSV(b.Context(), io.Discard, time.Time{})
+				must(b, err)
+			}
 		})
 		b.Run(fmt.Sprint("last-minute/", ticks), func(b *testing.B) {
 			for reader := open(b, path); b.Loop(); {

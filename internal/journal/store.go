@@ -16,11 +16,12 @@ var lineShares = map[Table]int64{Events: 8, Gains: 16}
 
 // store turns batches into transactions. It belongs to the Writer's goroutine.
 type store struct {
-	db        *sql.DB
-	limit     int64
-	signature string
-	run       int64
-	lost      bool // a batch failed, and no gap marks it yet
+	db             *sql.DB
+	limit          int64
+	signature      string
+	run            int64
+	checkpointSize int64 // of the latest
+	lost           bool  // a batch failed, and no gap marks it yet
 }
 
 func (s *store) addRun(cfg controller.Config) error {
@@ -89,6 +90,9 @@ func (s *store) insert(tx *sql.Tx, b *batch) error {
 		data, err := e.data(b.packed)
 		if err != nil {
 			return err
+		}
+		if e.kind == kindCheckpoint {
+			s.checkpointSize = int64(len(data))
 		}
 		_, err = tx.Exec(`INSERT INTO entries (run, kind, time, tick, data) VALUES (?, ?, ?, ?, ?)`,
 			s.run, string(e.kind), e.time.UnixMicro(), e.tick, data)

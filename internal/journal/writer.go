@@ -16,8 +16,10 @@ const (
 
 	commitEvery = 400 * time.Millisecond
 	blockBytes  = 64 << 10
-	// A checkpoint is due after this many bytes of ticks, which bounds the work of a restart.
-	checkpointBytes = 256 << 10
+	stallAfter  = 5 * time.Second
+	// A checkpoint is due after this many bytes of ticks, which bounds the work of
+	// a restart, or after more when checkpoints are so large that they would crowd out the ticks.
+	checkpointBytes, ticksPerCheckpoint = 256 << 10, 8
 	// What may wait for the disk. Beyond it, the newest is dropped and a gap is marked.
 	queueBytes, queueItems = 4 << 20, 4096
 )
@@ -79,8 +81,10 @@ type Writer struct {
 	mu              sync.Mutex // never held during I/O
 	pending         *batch
 	codec           codec
-	sinceCheckpoint int
-	overflowed      bool // entries were dropped since the last one in pending
+	untilCheckpoint int       // bytes of ticks
+	checkpointGap   int       // what that starts from
+	committing      time.Time // when the commit in progress began, or zero
+	overflowed      bool      // entries were dropped since the last one in pending
 	stats           Stats
 }
 
@@ -112,7 +116,7 @@ func startRun(path string, db *sql.DB, cfg controller.Config, limit int64) (*Wri
 	w := &Writer{
 		path: path, store: store{db: db, limit: limit, signature: cfg.Signature()},
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
-		pending: &batch{}, sinceCheckpoint: checkpointBytes,
+		pending: &batch{}, checkpointGap: checkpointBytes,
 	}
 	saved, err := (&Reader{path: path, db: db}).recover(cfg.Signature())
 	if err != nil {
@@ -128,7 +132,7 @@ func (w *Writer) admit(at time.Time, tick int64) bool {
 		return false
 	}
 	if w.overflowed {
-		w.overflowed, w.sinceCheckpoint = false, checkpointBytes
+		w.overflowed, w.untilCheckpoint = false, 0
 		w.pending.entries = append(w.pending.entries, pendingEntry{kind: kindGap, time: at, tick: tick})
 	}
 	return true
@@ -151,8 +155,8 @@ func (w *Writer) Tick(at time.Time, r *controller.Record) (checkpointDue bool) {
 	b.packed = w.codec.append(b.packed, at, r)
 	b.entries[len(b.entries)-1].to = len(b.packed)
 	b.ticks++
-	w.sinceCheckpoint += len(b.packed) - start
-	return w.sinceCheckpoint >= checkpointBytes
+	w.untilCheckpoint -= len(b.packed) - start
+	return w.untilCheckpoint <= 0
 }
 
 // Command records a command that the controller carried out after the given tick.
@@ -169,7 +173,7 @@ func (w *Writer) Checkpoint(at time.Time, snapshot *controller.Snapshot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.admit(at, snapshot.Tick()) {
-		w.sinceCheckpoint = 0
+		w.untilCheckpoint = w.checkpointGap
 		w.pending.entries = append(w.pending.entries, pendingEntry{kind: kindCheckpoint, time: at, tick: snapshot.Tick(), checkpoint: snapshot})
 	}
 }
@@ -197,6 +201,9 @@ func (w *Writer) SaveLearner(state []byte) {
 func (w *Writer) Stats() Stats {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if !w.committing.IsZero() && time.Since(w.committing) > stallAfter {
+		w.stats.Failure = ErrStalled
+	}
 	return w.stats
 }
 
@@ -264,22 +271,25 @@ func (w *Writer) commitRegularly() {
 func (w *Writer) commit(empty *batch) *batch {
 	w.mu.Lock()
 	b := w.pending
-	w.pending = empty
+	if len(b.entries)+len(b.lines)+len(b.learner)+len(b.waiters) == 0 {
+		w.mu.Unlock()
+		return empty
+	}
+	w.pending, w.committing = empty, time.Now()
 	w.mu.Unlock()
 	defer b.clear()
-	if len(b.entries)+len(b.lines)+len(b.learner)+len(b.waiters) == 0 {
-		return b
-	}
 	used, err := w.store.write(b)
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.committing = time.Time{}
+	w.checkpointGap = int(max(checkpointBytes, min(ticksPerCheckpoint*w.store.checkpointSize, w.store.limit/16)))
 	if w.stats.Failure = err; err == nil {
 		w.stats.Bytes = used
 	} else {
 		w.stats.DroppedTicks += uint64(b.ticks)
 		w.stats.DroppedEvents += uint64(len(b.lines))
-		w.sinceCheckpoint = checkpointBytes
+		w.untilCheckpoint = 0
 	}
 	for _, waiter := range b.waiters {
 		waiter <- err
