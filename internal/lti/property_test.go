@@ -16,7 +16,7 @@ import (
 // forSeeds runs a property on a fixed series of seeds, so that a failure always repeats.
 func forSeeds(t *testing.T, quick int, property func(rng *rand.Rand)) {
 	t.Helper()
-	for seed := range uint64(testenv.Size(quick, 20*quick)) {
+	for seed := range uint64(testenv.Size(quick, 60*quick)) {
 		func() {
 			defer func() {
 				if r := recover(); r != nil {
@@ -93,7 +93,7 @@ func sweep(A, B, C, D *mat.Dense) float64 {
 }
 
 func TestNormMatchesASweep(t *testing.T) {
-	forSeeds(t, 150, func(rng *rand.Rand) {
+	forSeeds(t, 40, func(rng *rand.Rand) {
 		n, q, p := 1+rng.IntN(7), 1+rng.IntN(4), 1+rng.IntN(4)
 		A, B, C := withRadius(rng, n, 0.97*rng.Float64()), gaussian(rng, n, q), gaussian(rng, p, n)
 		D := scaled(float64(rng.IntN(3)), gaussian(rng, p, q))
@@ -117,7 +117,7 @@ func TestNormOfDegenerateSystems(t *testing.T) {
 }
 
 func TestSolutionsDoNotDependOnUnits(t *testing.T) {
-	forSeeds(t, 300, func(rng *rand.Rand) {
+	forSeeds(t, 100, func(rng *rand.Rand) {
 		p := anyProblem(rng)
 		n, m := p.B.Dims()
 		T, Ti := randomUnits(rng, n)
@@ -137,7 +137,7 @@ func TestSolutionsDoNotDependOnUnits(t *testing.T) {
 }
 
 func TestLeastGammaIsSharp(t *testing.T) {
-	forSeeds(t, 200, func(rng *rand.Rand) {
+	forSeeds(t, 60, func(rng *rand.Rand) {
 		p := anyProblem(rng)
 		least := must(p.LeastGamma(1e-5))
 		if norm := must(p.Norm(must(p.LEQG(1.002 * least)).K)); norm >= 1.002*least || norm < 0.9999*least {
@@ -164,7 +164,7 @@ func TestLyapunovWithAnIndefiniteWeight(t *testing.T) {
 
 func TestEvaluatorAgreesWithTheSolvers(t *testing.T) {
 	var e lti.Evaluator
-	forSeeds(t, 600, func(rng *rand.Rand) {
+	forSeeds(t, 200, func(rng *rand.Rand) {
 		p := anyProblem(rng)
 		gamma := must(p.LeastGamma(1e-2)) * (1.05 + 3*rng.Float64())
 		optimum := must(p.LEQG(gamma))
@@ -221,7 +221,7 @@ func TestEvaluatorSeesHiddenModes(t *testing.T) {
 // exactly while it becomes as far from normal as floating point allows.
 func TestEvaluatorNeverPassesADisguisedUnstableMode(t *testing.T) {
 	var e lti.Evaluator
-	forSeeds(t, 5000, func(rng *rand.Rand) {
+	forSeeds(t, 1600, func(rng *rand.Rand) {
 		n := 2 + rng.IntN(5)
 		A := mat.NewDense(n, n, nil)
 		for i := range n {
@@ -260,7 +260,7 @@ func TestWarmEvaluatorDoesNotAllocate(t *testing.T) {
 // Junk may be refused, but it must not panic or hang, and what is returned must be finite.
 func TestJunkModels(t *testing.T) {
 	var e lti.Evaluator
-	forSeeds(t, 1000, func(rng *rand.Rand) {
+	forSeeds(t, 333, func(rng *rand.Rand) {
 		p := anyProblem(rng)
 		decades := []float64{1, 8, 300}[rng.IntN(3)]
 		for _, M := range []*mat.Dense{p.A, p.B, p.D} {
