@@ -72,11 +72,11 @@ func (c *runCmd) schedule(log *eventlog.Log, learners int) {
 			log.Print(e)
 		}
 	}
-	if c.Realtime > 0 {
-		warn("real-time priority", priority.RealTime(c.Realtime))
-	}
 	if len(c.CPUs) > 0 {
 		warn("CPU pinning", priority.Pin(c.CPUs))
+	}
+	if c.Realtime > 0 {
+		warn("real-time priority", priority.RealTime(c.Realtime))
 	}
 	// The system, which knows their priority, must choose between a learner and a
 	// tick. With no processor to spare beside the learners' and the journal's, Go

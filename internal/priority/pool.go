@@ -25,6 +25,9 @@ type Pool struct {
 	start   time.Time
 	busyTil atomic.Int64 // since start; until then the machine counts as saturated
 	done    sync.WaitGroup
+
+	collecting     sync.WaitGroup
+	stopCollecting context.CancelFunc
 }
 
 type worker struct {
@@ -46,6 +49,10 @@ func NewPool(n int) *Pool {
 				w.finished <- struct{}{}
 			}
 		})
+	}
+	var ctx context.Context
+	if ctx, p.stopCollecting = context.WithCancel(context.Background()); isRealTime() {
+		p.collecting.Go(func() { p.collectBetweenJobs(ctx) })
 	}
 	return p
 }
@@ -98,6 +105,8 @@ func (w *worker) starved() bool {
 
 // Close waits for running jobs and ends the workers.
 func (p *Pool) Close() {
+	p.stopCollecting()
+	p.collecting.Wait()
 	for range cap(p.workers) {
 		close((<-p.workers).jobs)
 	}

@@ -3,9 +3,13 @@ package priority
 import (
 	"context"
 	"errors"
+	"math"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 )
@@ -37,6 +41,40 @@ func TestPoolRunsEveryJobWithinItsBound(t *testing.T) {
 	callers.Wait()
 	if ran.Load() != 50 {
 		t.Errorf("%d of 50 jobs ran", ran.Load())
+	}
+}
+
+var garbage []byte
+
+func TestCollectionsWaitUntilNoJobRuns(t *testing.T) {
+	cycles := func() uint32 {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return stats.NumGC
+	}
+	pool := NewPool(2)
+	defer pool.Close()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var during uint32
+	_ = pool.Run(ctx, func() {
+		pool.collecting.Go(func() { pool.collectBetweenJobs(ctx) })
+		for debug.SetMemoryLimit(-1) == math.MaxInt64 { // until it has taken over
+			time.Sleep(time.Millisecond)
+		}
+		during = cycles()
+		for range 40 {
+			garbage = make([]byte, 1<<20)
+			time.Sleep(collectCheck / 10)
+		}
+		if cycles() != during {
+			t.Error("a collection ran during the job")
+		}
+	})
+	for limit := time.Now().Add(time.Minute); cycles() == during; time.Sleep(time.Millisecond) {
+		if time.Now().After(limit) {
+			t.Fatal("no collection followed the job")
+		}
 	}
 }
 

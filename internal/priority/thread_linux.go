@@ -46,11 +46,23 @@ func (t thread) cpuTime() time.Duration {
 }
 
 // RealTime gives the process round-robin real-time priority, from 1 to 99.
-// Call it before NewPool, whose workers leave that class again.
+// Call it after Pin, and before NewPool, whose workers leave that class again.
 func RealTime(level int) error {
+	// Go's runtime sometimes spins while it waits for another of its threads. On
+	// one CPU that thread would not run until the spinner's 100 ms slice is over.
+	var cpus unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &cpus); err != nil || cpus.Count() < 2 {
+		return errors.New("with fewer than two CPUs it would make ticks later, not earlier")
+	}
 	return eachThread(func(id int) error {
 		return unix.SchedSetAttr(id, &unix.SchedAttr{Policy: unix.SCHED_RR, Priority: uint32(level)}, 0)
 	})
+}
+
+// isRealTime also notices a priority that the process was started with.
+func isRealTime() bool {
+	attr, err := unix.SchedGetAttr(0, 0)
+	return err == nil && (attr.Policy == unix.SCHED_RR || attr.Policy == unix.SCHED_FIFO)
 }
 
 // Pin confines the process to the given CPUs.

@@ -16,6 +16,8 @@ func (thread) lower() bool            { return false }
 func (thread) raise()                 {}
 func (thread) cpuTime() time.Duration { return 0 }
 
+func isRealTime() bool { return false }
+
 // RealTime is refused on this system.
 func RealTime(int) error { return errNeedsLinux }
 
