@@ -8,9 +8,10 @@ const ProbeLease = 5000
 
 const (
 	// The search for a first gain starts on this share of each input's range. It
-	// widens after each step until a signal has crossed respondedShare of its
-	// band, and narrows each time that one leaves it.
-	firstReach, leastReach, widen, narrow, respondedShare = 0.15, 0.02, 1.3, 0.75, 0.5
+	// widens after each step, only slowly once a signal has crossed respondedShare
+	// of its band, and narrows each time that one leaves it.
+	firstReach, leastReach, respondedShare = 0.15, 0.02, 0.3
+	widen, widenSlowly, narrow             = 0.3, 0.04, 0.75
 	// The default band reaches this many tolerances past the set-point.
 	bandTolerances = 3
 	// A signal's trend over trendTicks is extended by lookAhead ticks, because
@@ -80,11 +81,13 @@ func (c *Controller) probe() {
 		}
 		// A uniform variable on ±√3 σ has standard deviation σ.
 		half := math.Sqrt(3) * sigma
-		low, high := -half, half
+		low, high, value := -half, half, p.Value[j]
 		if searching && c.cfg.Inputs[j].bounded() {
-			low, high = c.searchRange(j, half)
+			// Levels near the ends of the range say the most for the same risk.
+			low, high = c.searchRange(j, math.Sqrt2*sigma)
+			value = math.Copysign(math.Sqrt(math.Abs(value)), value)
 		}
-		c.demand[j] += low + float64((high-low)*(p.Value[j]+1)/2)
+		c.demand[j] += low + float64((high-low)*(value+1)/2)
 	}
 }
 
@@ -94,12 +97,15 @@ func (c *Controller) nextStep(j int) {
 	p := &c.m.Probe
 	share := c.rng.Float64()
 	p.Value[j], p.Left[j] = 2*c.rng.Float64()-1, 1+int(share*share*float64(c.prober.hold))
-	if !p.Responded {
-		p.Reach = min(1, p.Reach*(1+(widen-1)/float64(len(p.Value))))
+	growth := widen
+	if p.Responded {
+		growth = widenSlowly
 	}
+	p.Reach = min(1, p.Reach*(1+growth/float64(len(p.Value))))
 }
 
-// searchRange returns the offsets from the nominal input that the search may use.
+// searchRange returns the offsets from the nominal input that the search may use,
+// at most half to either side of their middle if the level is capped.
 func (c *Controller) searchRange(j int, half float64) (low, high float64) {
 	nominal, p := c.cfg.Inputs[j].NominalValue(), &c.m.Probe
 	low, high = p.Reach*(c.limits[j].low-nominal), p.Reach*(c.limits[j].high-nominal)

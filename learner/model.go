@@ -82,18 +82,36 @@ func (l *Learner) reviseLags() {
 	if depth > 0 {
 		wide := l.base.With(arx.Lags{Output: depth, Input: depth})
 		test := arx.NewLagTest(wide, m.Window.statistics(wide, first, m.Window.Last))
-		p, plain := test.P(least), l.base.With(least).States() == l.base.Outputs
-		if l.cfg.Lags == nil && !l.cfg.fullState() && (p < firstLagsLevel || !plain && p < comfortableLevel || test.Blurred(least)) {
-			lags, _ = test.Choose(least, maxModelStates, comfortableLevel)
-		}
+		lags = l.chooseLags(test, least)
 		m.LagsP, m.LagsUntested = test.P(lags), !l.testHasPower(first, lags, depth)
 		m.Blurred = test.Blurred(lags)
 	}
 	if lags != m.Lags {
 		l.rebuild(lags)
 		l.emit(EventLags, controller.Info, fmt.Sprintf(
-			"the latest readings alone do not predict the plant; the model now looks back %d ticks on the states and %d on the inputs", lags.Output, lags.Input))
+			"to predict the plant, the model now looks back %d ticks on the states and %d on the inputs", lags.Output, lags.Input))
 	}
+}
+
+// chooseLags keeps the present lags unless the test speaks against them.
+func (l *Learner) chooseLags(test *arx.LagTest, present arx.Lags) arx.Lags {
+	if l.cfg.Lags != nil || l.cfg.fullState() {
+		return present
+	}
+	p, plain := test.P(present), l.base.With(present).States() == l.base.Outputs
+	if p < firstLagsLevel || !plain && p < comfortableLevel || test.Blurred(present) {
+		longer, _ := test.Choose(present, maxModelStates, comfortableLevel)
+		return longer
+	}
+	// Chance can add many lags, and each slows the learning. They can go again
+	// while the test still sees all the data, and no running gain uses them.
+	if present.Depth() > 2*l.running.Lags.Depth()+2 && l.samples() <= testedRows {
+		half := arx.Lags{Output: present.Output / 2, Input: present.Input / 2}
+		if half = half.Max(l.running.Lags); test.P(half) >= 10*comfortableLevel && !test.Blurred(half) {
+			return half
+		}
+	}
+	return present
 }
 
 // testHasPower reports whether a test against depth lags, on the samples since first, can vouch for lags.

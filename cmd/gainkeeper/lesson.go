@@ -67,7 +67,9 @@ func newLesson(loop *config.Loop, r learner.Result, summary logfile.Summary) les
 
 func (l lesson) print(w io.Writer) error {
 	var b strings.Builder
-	line := func(label, format string, args ...any) { fmt.Fprintf(&b, "%-10s "+format+"\n", append([]any{label}, args...)...) }
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(&b, "%-10s "+format+"\n", append([]any{label}, args...)...)
+	}
 	line("data", "%d rows; %d bad, %d outliers; %d in the model", l.Rows, l.BadRows, l.Outliers, l.Diagnosis.Samples)
 	for _, note := range l.Notes {
 		line("note", "%s", note)

@@ -58,7 +58,8 @@ func TestLongRunHasFewFalseAlarmsAndFlatMemory(t *testing.T) {
 	ticks, alarms := testenv.Size(1_000_000, 10_000_000), 0
 	r := start(t, laplacian(), 1)
 	r.OnEvent = func(e learner.Event) {
-		alarms += oneIf(e.Level == controller.Warn || e.Level == controller.Alarm || e.Kind == learner.EventDrift || e.Kind == learner.EventLoad)
+		// A pause always ends in a rollback or a resumption, and counts for both.
+		alarms += oneIf(e.Level == controller.Warn && e.Kind != controller.EventRollback || e.Level == controller.Alarm || e.Kind == learner.EventDrift || e.Kind == learner.EventLoad)
 	}
 	r.ticks(ticks / 10)
 	heap, goroutines := liveHeap(), runtime.NumGoroutine()

@@ -133,7 +133,7 @@ func TestOtherMethodsLearnOnline(t *testing.T) {
 		setup  sim.Setup
 		ticks  int
 		excess float64
-	}{"quadratic": {quadratic, 4000, 0.25}, "priors": {priors, 1000, 0.05}, "dpg": {dpg, 100000, 1}} {
+	}{"quadratic": {quadratic, 4000, 0.25}, "priors": {priors, 4000, 0.05}, "dpg": {dpg, 100000, 1}} {
 		t.Run(name, func(t *testing.T) {
 			runs := overSeeds(testenv.Size(3, 50), func(seed int) *run { return start(t, c.setup, seed).ticks(c.ticks) })
 			excess := quantile(runs, 0.5, (*run).excess)

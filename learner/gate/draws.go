@@ -44,6 +44,9 @@ func (t *trier) try(ctx context.Context, K *mat.Dense, v *Verdict) {
 			costliest.A, costliest.B, costliest.D = mat.DenseCopyOf(p.A), mat.DenseCopyOf(p.B), mat.DenseCopyOf(p.D)
 		}
 	}
+	if !t.spansTheLoop(K, v) {
+		return
+	}
 	norm := orInf(costliest.Norm(K))
 	v.record(Draws, true, DrawCount, DrawCount)
 	v.record(Stability, true, radius(costliest, K), 1)
@@ -63,6 +66,26 @@ func (t *trier) try(ctx context.Context, K *mat.Dense, v *Verdict) {
 	default:
 		v.Reason = fmt.Sprintf("stable and within the H∞ bound on all %d draws, and saves %.3g%% of the cost", DrawCount, 100*saving)
 	}
+}
+
+// spansTheLoop checks that the record is long beside the loop's slowest mode, or
+// records the failure. In N samples, least squares takes a state that drifts for
+// one that settles in about N/5 ticks, and once in a thousand times in N/30
+// (Dickey and Fuller's distribution). The draws centre on that mistake.
+// Lags have slow modes that are no states of the plant, so this is for models without.
+func (t *trier) spansTheLoop(K *mat.Dense, v *Verdict) bool {
+	const timeConstants, enough = 40, 5000
+	if t.EstimateOnly || t.Fit.Layout.Lags.Depth() > 0 || t.Fit.Rows >= enough {
+		return true
+	}
+	slowest, limit := radius(t.Estimate(), K), 1-timeConstants/t.Fit.Rows
+	if slowest <= limit {
+		return true
+	}
+	v.record(Draws, true, DrawCount, DrawCount)
+	v.record(Stability, false, slowest, limit)
+	v.Reason = fmt.Sprintf("%.0f samples are too few to tell a mode as slow as %.4g from one that drifts", t.Fit.Rows, slowest)
+	return false
 }
 
 // holds is steps 3 and 4 on draw i. It returns K's objective, or records the failure.
