@@ -94,6 +94,9 @@ func (c *Controller) setLearning(learning Learning) error {
 	if err := learning.validate(); err != nil {
 		return err
 	}
+	if c.cfg.NoLearner && learning != LearningOff {
+		return errors.New("the config's learner.method is off, so there is nothing to learn with")
+	}
 	if c.m.Learning = learning; learning != LearningPropose {
 		c.withdraw("learning no longer waits for approval")
 	}

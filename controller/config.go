@@ -47,6 +47,7 @@ type Config struct {
 	Inputs       []Input       `yaml:"-"`
 	Disturbances []Disturbance `yaml:"-"`
 	Exploration  *float64      `yaml:"-"` // set by learner.Config.Configure
+	NoLearner    bool          `yaml:"-"` // likewise
 
 	Cost               Cost        `yaml:"cost"`
 	InitialGain        [][]float64 `yaml:"initial_gain"`        // inputs × states, or × the columns of a learned gain

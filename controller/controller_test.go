@@ -159,6 +159,14 @@ func TestBadCommandsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestLearningCannotBeSwitchedOnWithoutALearner(t *testing.T) {
+	cfg := tank()
+	cfg.Learning, cfg.NoLearner = controller.LearningOff, true
+	if newRig(t, cfg).Apply(controller.Command{Op: controller.SetLearning, Text: "on"}) == nil {
+		t.Error("the plant would be probed for nothing")
+	}
+}
+
 func TestProbingStaysInItsBandAndEndsWithItsLease(t *testing.T) {
 	cfg := tank()
 	cfg.InitialPID, cfg.Exploration, cfg.States[0].Band = nil, nil, []float64{-1, 20}

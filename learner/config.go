@@ -70,7 +70,7 @@ type Priors struct {
 func (c *Config) Configure(loop *controller.Config) {
 	loop.Exploration = c.Exploration
 	if c.Method == Off {
-		loop.Learning = controller.LearningOff
+		loop.Learning, loop.NoLearner = controller.LearningOff, true
 	}
 }
 
