@@ -15,6 +15,7 @@ type commands struct {
 	Design   designCmd   `cmd:"" help:"Work out the optimal gain for a config's plant, showing the iterations."`
 	Simulate simulateCmd `cmd:"" help:"Run the whole loop without a network or a clock."`
 	Study    studyCmd    `cmd:"" help:"Rerun the experiments of the two papers."`
+	Bench    benchCmd    `cmd:"" help:"Measure speed and size beside Python and SLICOT."`
 }
 
 func main() { os.Exit(run()) }

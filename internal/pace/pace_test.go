@@ -3,7 +3,6 @@ package pace
 import (
 	"context"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -79,29 +78,4 @@ func TestStopsInTheMiddleOfALongTick(t *testing.T) {
 	if turns != 1 {
 		t.Errorf("%d turns, want 1", turns)
 	}
-}
-
-// BenchmarkManyLoops runs 200 loops at 10 Hz, and reports how late their ticks are.
-func BenchmarkManyLoops(b *testing.B) {
-	const loops, period = 200, 100 * time.Millisecond
-	late := make([][]time.Duration, loops)
-	var all sync.WaitGroup
-	for i := range loops {
-		all.Go(func() {
-			time.Sleep(period * time.Duration(i) / loops)
-			for tick := range Ticks(b.Context(), period) {
-				if late[i] = append(late[i], tick.Late+time.Duration(tick.Skipped)*period); len(late[i]) == b.N {
-					break
-				}
-			}
-		})
-	}
-	all.Wait()
-	reportLateness(b, slices.Concat(late...))
-}
-
-func reportLateness(b *testing.B, late []time.Duration) {
-	slices.Sort(late)
-	b.ReportMetric(float64(late[len(late)/2])/1e3, "median-µs")
-	b.ReportMetric(float64(late[len(late)*99/100])/1e3, "p99-µs")
 }

@@ -3,8 +3,8 @@ package mosquitto
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"gainkeeper/internal/child"
 	"gainkeeper/internal/testenv"
 )
 
@@ -35,8 +36,7 @@ type Broker struct {
 	t       testing.TB
 	program string
 	dir     string
-	process *exec.Cmd
-	exited  chan struct{}
+	process *child.Process
 }
 
 // Start starts a broker on a free port, or skips the test if Mosquitto is not installed.
@@ -69,10 +69,9 @@ func (b *Broker) write(name, text string) string {
 }
 
 func (b *Broker) freePort() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := child.FreePort()
 	b.check(err)
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+	return fmt.Sprint(port)
 }
 
 func (b *Broker) configure(o Options) {
@@ -106,43 +105,19 @@ func (b *Broker) configure(o Options) {
 	b.write("mosquitto.conf", strings.Join(lines, "\n")+"\n")
 }
 
-func (b *Broker) launch() error {
-	log, err := os.Create(filepath.Join(b.dir, "log"))
+func (b *Broker) launch() (err error) {
+	b.process, err = child.Start(exec.Command(b.program, "-c", filepath.Join(b.dir, "mosquitto.conf")), filepath.Join(b.dir, "log"))
 	b.check(err)
-	defer log.Close()
-	process, exited := exec.Command(b.program, "-c", filepath.Join(b.dir, "mosquitto.conf")), make(chan struct{})
-	process.Stderr = log
-	b.check(process.Start())
-	b.process, b.exited = process, exited
-	go func() {
-		_ = process.Wait()
-		close(exited)
-	}()
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
-		select {
-		case <-exited:
-			return fmt.Errorf("mosquitto exited:\n%s", b.Log())
-		case <-time.After(5 * time.Millisecond):
-		}
-		if strings.Contains(b.Log(), " running") {
-			return nil
-		}
-	}
-	b.Stop()
-	return fmt.Errorf("mosquitto did not start:\n%s", b.Log())
+	return b.process.Await(context.Background(), " running", 1)
 }
 
 // Log returns what the present process has logged.
-func (b *Broker) Log() string {
-	text, _ := os.ReadFile(filepath.Join(b.dir, "log"))
-	return string(text)
-}
+func (b *Broker) Log() string { return b.process.Log() }
 
 // Stop kills the broker, which forgets its retained messages.
 func (b *Broker) Stop() {
 	if b.process != nil {
-		_ = b.process.Process.Kill()
-		<-b.exited
+		b.process.Kill()
 	}
 }
 

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package bench
+
+import "time"
+
+// bareLateness measures nothing: only Linux has clock_nanosleep.
+func bareLateness(int, time.Duration) []float64 { return nil }
