@@ -30,7 +30,7 @@ type Gain struct {
 	Feedforward [][]float64 `json:"feedforward"`
 
 	Replaces    int     `json:"replaces"`    // the version that the gate compared it with
-	Improvement float64 `json:"improvement"` // the share of that gain's cost that it is expected to save
+	Improvement float64 `json:"improvement"` // the share of that gain's cost that it should save; 0 if that cost has no finite figure
 
 	Forecast *Forecast `json:"forecast,omitempty"` // what its trial compares the plant with
 

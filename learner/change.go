@@ -21,6 +21,8 @@ const (
 	// changeMustLast is how many samples a changed plant must show before a gain
 	// is built on it, so that a passing fault, such as a stuck valve, yields none.
 	changeMustLast = 300
+	// materialSize is the least difference that counts in a model with lags; see differ.
+	materialSize = 0.5
 	// longestBlock is the most rows that are compared with the older ones at once.
 	longestBlock = 2048
 	// leastNewEvidence is how many samples must follow a rollback before the next gain.
@@ -105,9 +107,8 @@ func (l *Learner) investigate() (decided bool) {
 // plant, and its coefficients move a little with the controller and the
 // operating point, so there the difference must be large as well as certain.
 func (l *Learner) differ(old, recent *arx.Factor, freeConstant bool, level float64) bool {
-	const materialSize = 0.5
 	p, size := arx.SameModel(old, recent, freeConstant)
-	return p < level && (l.m.Lags.Depth() == 0 || size > materialSize)
+	return p < level && size > materialSize*float64(min(1, l.m.Lags.Depth()))
 }
 
 // loaded gives the samples from first on a constant term of their own.
@@ -204,6 +205,9 @@ func (l *Learner) checkActuators(fit *arx.Fit) {
 		}
 		lost := m.Strength[j]*m.Probed > convincing && m.Probed > convincing
 		never := slices.Max(m.Strength) == 0 && m.Probed >= longEnough
+		if m.Strength[j] == 0 && slices.Max(m.Strength) > 0 {
+			m.Dead[j] = false // the plant does respond; this input is merely weak
+		}
 		if p > absent && (lost || never) && !m.Dead[j] && l.explores(j) {
 			m.Dead[j] = true
 			l.emit(EventNoEffect, controller.Alarm, "the input has no effect on the plant: check the actuator, its power and its topic").Signal = in.Name

@@ -21,6 +21,8 @@ const (
 	firstLagsLevel = 1e-9
 	// Once a model has lags, they are chosen to pass with room to spare.
 	comfortableLevel = 10 * gate.FitLevel
+	// leapLevel is the evidence that it takes to more than double them at once.
+	leapLevel = 1e-5
 	// On fewer rows the test has too little power for its silence to mean anything.
 	// Loops with integral action seldom measure their whole state, and need more.
 	leastTestedRows, leastTestedRowsTracking = 80, 200
@@ -101,11 +103,15 @@ func (l *Learner) chooseLags(test *arx.LagTest, present arx.Lags) arx.Lags {
 	p, plain := test.P(present), l.base.With(present).States() == l.base.Outputs
 	if p < firstLagsLevel || !plain && p < comfortableLevel || test.Blurred(present) {
 		longer, _ := test.Choose(present, maxModelStates, comfortableLevel)
+		// Among so many tests, some distant lag will look useful by chance.
+		if longer.Depth() > 2*present.Depth()+3 && p > leapLevel && !test.Blurred(present) {
+			return present
+		}
 		return longer
 	}
-	// Chance can add many lags, and each slows the learning. They can go again
-	// while the test still sees all the data, and no running gain uses them.
-	if present.Depth() > 2*l.running.Lags.Depth()+2 && l.samples() <= testedRows {
+	// Each lag slows the learning. Those that no running gain uses can go again
+	// while the test sees informative data: all there is, or with full probing.
+	if present.Depth() > 2*l.running.Lags.Depth()+2 && (l.samples() <= testedRows || l.m.Probing == 1 && l.m.Since >= l.m.Window.oldest()) {
 		half := arx.Lags{Output: present.Output / 2, Input: present.Input / 2}
 		if half = half.Max(l.running.Lags); test.P(half) >= 10*comfortableLevel && !test.Blurred(half) {
 			return half

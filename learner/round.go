@@ -220,7 +220,10 @@ func (l *Learner) conclude(candidate, K *mat.Dense, verdict gate.Verdict, source
 		l.refuse(lti.Rows(candidate), verdict, source == controller.SourceOperator)
 		return o.evidence.Running
 	}
-	gain.Source, gain.Replaces, gain.Improvement = source, l.running.Version, verdict.Value(gate.Improvement)
+	gain.Source, gain.Replaces = source, l.running.Version
+	if saving := verdict.Value(gate.Improvement); saving < 1 {
+		gain.Improvement = saving
+	}
 	o.verdict, o.proposed = &verdict, l.samples()
 	l.commands = append(l.commands, controller.Command{Op: controller.Install, Gain: gain})
 	e := l.emit(EventAccepted, controller.Info, verdict.Reason)

@@ -50,6 +50,7 @@ func (f *Factor) Effect(columns []int) (p, strength float64) {
 // SameModel is Chow's test: the p-value of "old and recent follow one model".
 // With freeConstant, their constant terms may differ. size is how much they
 // differ: twice the log-likelihood ratio per recent row, beyond what chance gives.
+// Slow states raise chance's share above its textbook mean, so half as much again is allowed.
 func SameModel(old, recent *Factor, freeConstant bool) (p, size float64) {
 	unknowns := float64(old.Regressors)
 	extra := min(unknowns, recent.Rows)
@@ -63,7 +64,7 @@ func SameModel(old, recent *Factor, freeConstant bool) (p, size float64) {
 	apart.Merge(recent.residual(recent.Regressors))
 	dof := old.Rows - unknowns + max(0, recent.Rows-unknowns)
 	logRatio := joint.residual(joint.Regressors).logDet() - apart.logDet()
-	return wilks(logRatio, old.Targets, extra, dof), (logRatio*dof - extra*float64(old.Targets)) / recent.Rows
+	return wilks(logRatio, old.Targets, extra, dof), (logRatio*dof - 1.5*extra*float64(old.Targets)) / recent.Rows
 }
 
 // SameConstant returns the p-value of "old and recent have the same constant

@@ -72,7 +72,7 @@ func controllerEvent(from controller.Event) eventlog.Event {
 		if headline, ok := gainHeadlines[from.Kind]; ok {
 			e.Message, e.Reason = fmt.Sprintf(headline, g.Version), from.Reason
 		}
-		if (from.Kind == controller.EventSwap || from.Kind == controller.EventProposed) && g.Improvement > 0 && g.Improvement < 1 {
+		if (from.Kind == controller.EventSwap || from.Kind == controller.EventProposed) && g.Improvement > 0 {
 			e.Message += fmt.Sprintf(", to save %.3g%% of the cost", 100*g.Improvement)
 		}
 	}

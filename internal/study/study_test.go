@@ -56,8 +56,7 @@ func TestEstimatorsReachThePublishedAccuracy(t *testing.T) {
 
 func TestTheGateIsNotFooledByTheSmile(t *testing.T) {
 	p := must(bernatPlants())[0]
-	// The paper's 100 trials. The gate is statistical: docs/studies.md gives its rate over many more.
-	runs := must(smileRuns(t.Context(), Options{Seed: 1}, p))
+	runs := must(smileRuns(t.Context(), Options{Seed: 1, Trials: testenv.Size(100, 2000)}, p))
 	gains := slices.Concat(runs...)
 	unstable := count(gains, judged.unstable)
 	optimistic := count(gains, func(j judged) bool { return j.unstable() && j.identified < p.optimum })

@@ -24,6 +24,7 @@ type trier struct {
 
 // try fills in the verdict on K.
 func (t *trier) try(ctx context.Context, K *mat.Dense, v *Verdict) {
+	t.tighten(K)
 	costs := make([]float64, 0, DrawCount)
 	var costliest lti.Problem
 	highest := math.Inf(-1)
@@ -100,15 +101,13 @@ func (t *trier) holds(p lti.Problem, K *mat.Dense, i int, v *Verdict) (cost floa
 				i+1, DrawCount, v.Value(Stability))
 			return 0, false
 		}
-	} else if t.RiskSensitive {
-		return cost, true // a finite LEQG cost is itself the proof of the bound
 	}
 	if err := t.findBound(); err != nil {
 		v.record(Hinf, false, math.Inf(1), 0)
 		v.Reason = "no H∞ bound could be worked out: " + err.Error()
 		return 0, false
 	}
-	if !t.RiskSensitive && e.Below(t.bound) {
+	if e.Below(t.bound) && !math.IsInf(cost, 1) {
 		return cost, true
 	}
 	norm := orInf(p.Norm(K))
@@ -123,11 +122,22 @@ func (t *trier) holds(p lti.Problem, K *mat.Dense, i int, v *Verdict) (cost floa
 	return 0, false
 }
 
+// tighten sets the bound for K under a configured γ. A gain is tried round after
+// round until it passes, so it tends to pass on a lucky estimate just at the bound.
+// The draws may therefore use only part of the room between the estimate's norm and γ.
+func (t *trier) tighten(K *mat.Dense) {
+	const usableRoom = 0.75
+	if t.Gamma > 0 {
+		norm := min(t.Gamma, orInf(t.Estimate().Norm(K)))
+		t.bound = norm + usableRoom*(t.Gamma-norm)
+	}
+}
+
 func (t *trier) findBound() (err error) {
 	if t.bound > 0 {
 		return nil
 	}
-	bound, err := t.Bound()
+	least, err := t.Estimate().LeastGamma(0.02)
 	if err != nil {
 		return err
 	}
@@ -135,7 +145,7 @@ func (t *trier) findBound() (err error) {
 	var e lti.Evaluator
 	e.Load(t.Estimate(), t.Running)
 	_, stable := e.Cost()
-	t.bound, t.lenient = bound, t.Gamma == 0 && stable
+	t.bound, t.lenient = defaultBound*least, stable
 	return nil
 }
 
@@ -146,7 +156,7 @@ func (t *trier) allowed(p lti.Problem, norm float64) float64 {
 			return max(t.bound, running)
 		}
 	}
-	return max(t.bound, t.Gamma)
+	return t.bound
 }
 
 func radius(p lti.Problem, K *mat.Dense) float64 { return orInf(lti.SpectralRadius(p.Closed(K))) }
@@ -164,6 +174,7 @@ func orInf(v float64, err error) float64 {
 // returns +Inf when a thousand times the data would not do.
 func (c *Case) Shortfall(ctx context.Context, K *mat.Dense) float64 {
 	t := trier{Case: c}
+	t.tighten(K)
 	for factor := 1.5; factor < 1000; factor *= 1.5 {
 		passed := true
 		for i, p := range c.Plants(DrawCount, Inflation/math.Sqrt(factor)) {

@@ -107,15 +107,6 @@ func Saving(before, after float64) float64 {
 	return max(-1, 1-after/before)
 }
 
-// Bound returns the bound on the H∞ norm: the configured one, or the default on the estimate.
-func (c *Case) Bound() (float64, error) {
-	if c.Gamma > 0 {
-		return c.Gamma, nil
-	}
-	least, err := c.Estimate().LeastGamma(0.02)
-	return defaultBound * least, err
-}
-
 // Judge checks the candidate and, if that fails, half and a quarter of the step
 // to it from the running gain. It returns the gain that passed, or nil. A
 // refusal gives the reason for the whole step.

@@ -91,13 +91,13 @@ func TestAShorterStepIsTriedWhenTheWholeFails(t *testing.T) {
 }
 
 func TestShortfallPredictsTheDataThatIsNeeded(t *testing.T) {
-	few := evidence(60, 1, 1)
+	few := evidence(200, 1, 1)
 	few.Gamma = 2.3
 	if _, v := few.JudgeExactly(t.Context(), scalar(0.618)); v.Accepted {
-		t.Fatal("60 rows were enough")
+		t.Fatal("200 rows were enough")
 	}
 	factor := few.Shortfall(t.Context(), scalar(0.618))
-	enough := evidence(int(4*60*min(factor, 1000)), 1, 1)
+	enough := evidence(int(4*200*min(factor, 1000)), 1, 1)
 	enough.Gamma = 2.3
 	if _, v := enough.JudgeExactly(t.Context(), scalar(0.618)); !v.Accepted || factor > 100 {
 		t.Errorf("predicted %v times the data; four times that gave %+v", factor, v)
