@@ -27,7 +27,7 @@ type Options struct {
 	// Learners is how many may compute at once; the default is DefaultLearners.
 	Learners int
 
-	loops       int
+	loops       int               // how many share the learners
 	beforeRound func(loop string) // lets tests make a learner fail
 }
 
