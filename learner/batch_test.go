@@ -68,12 +68,30 @@ func TestBatchLearnsThePlantAsItIsAtTheEnd(t *testing.T) {
 }
 
 func TestSmoothInputsCannotHideADelay(t *testing.T) {
-	r := learnFrom(t, 2000, 3, one, func(k int) float64 { return math.Sin(float64(k)/70) + math.Sin(float64(k)/110) + math.Sin(float64(k)/190) })
+	r := learnFrom(t, 2000, 3, one, func(k int) float64 {
+		return math.Sin(float64(k)/70) + math.Sin(float64(k)/110) + math.Sin(float64(k)/190)
+	})
 	if r.Gain != nil || r.Diagnosis.Finding != learner.FindingNeedsProbing {
 		t.Errorf("%+v", r)
 	}
 	if r = learnFrom(t, 2000, 3, one, white()); r.Gain == nil || r.Gain.Lags != (arx.Lags{Input: 3}) {
 		t.Errorf("with white inputs: %+v", r)
+	}
+}
+
+// The lags are seldom tested in the middle of a long log, so a burst there must bring on a test.
+func TestABurstInALongLogShowsTheDelay(t *testing.T) {
+	for _, size := range []float64{0.03, 0.1, 1} {
+		noise := white()
+		r := learnFrom(t, 150_000, 3, one, func(k int) float64 {
+			if k > 115_000 && k < 125_000 {
+				return size * noise(k)
+			}
+			return 1e-4 * noise(k)
+		})
+		if r.Gain == nil || r.Gain.Lags != (arx.Lags{Input: 3}) {
+			t.Errorf("a burst of %v: %+v", size, r)
+		}
 	}
 }
 

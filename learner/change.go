@@ -163,9 +163,10 @@ func (l *Learner) confirmChange() {
 // too slow or too slight for the tests on single samples.
 func (l *Learner) followDrift() {
 	m := &l.m
-	if l.watch == nil || m.Recent.Rows < rowsToDecide/2 {
+	if l.familiar = false; l.watch == nil || m.Recent.Rows < rowsToDecide/2 {
 		return
 	}
+	l.familiar = m.Recent.Resembles(m.Old)
 	switch {
 	case !l.differ(m.Old, m.Recent, false, driftLevel):
 		if m.Recent.Rows >= min(longestBlock, m.Old.Rows/2) {

@@ -45,6 +45,7 @@ type Learner struct {
 	offered     *mat.Dense
 	offeredLags arx.Lags
 	offline     bool // every candidate gets a verdict, even one that is plainly no better
+	familiar    bool // the rows since the last round vary as the older ones do
 	latest      outcome
 
 	commands []controller.Command

@@ -73,7 +73,11 @@ func (l *Learner) trust(fit *arx.Fit) {
 // explain more. It does nothing while the last test is fresh.
 func (l *Learner) reviseLags() {
 	m := &l.m
-	if m.Window.Last-m.LagsTested < min(int64(l.samples()/5), testedRows/2) && !m.LagsUntested && m.Lags.Max(l.running.Lags) == m.Lags {
+	fresh := min(int64(l.samples()/5), testedRows/2)
+	if l.offline && l.familiar && m.LagsP >= gate.FitLevel {
+		fresh = m.LagsTested / 2 // more of the same would only repeat the test, and the log's end has its own
+	}
+	if m.Window.Last-m.LagsTested < fresh && !m.LagsUntested && m.Lags.Max(l.running.Lags) == m.Lags {
 		return
 	}
 	least := m.Lags.Max(l.running.Lags)

@@ -31,16 +31,13 @@ type cusum struct {
 
 // add reports whether the test is in alarm.
 func (c *cusum) add(evidence float64, sample int64) bool {
-	sum := c.sum + min(evidence, largestEvidence)
-	if sum <= 0 {
-		c.sum = 0
-		return false
+	// The sum leaves zero at random, so this is written to compile without branches.
+	onset := c.onset
+	if math.Float64bits(c.sum) == 0 {
+		onset = sample
 	}
-	if c.sum == 0 {
-		c.onset = sample
-	}
-	c.sum = sum
-	return sum > alarmLevel
+	c.sum, c.onset = max(0, c.sum+min(evidence, largestEvidence)), onset
+	return c.sum > alarmLevel
 }
 
 // alarm is the first sign that the plant has left its model.
@@ -54,22 +51,25 @@ type watch struct {
 	fit      *arx.Fit
 	noise    []float64   // standard deviation of each residual
 	whitener [][]float64 // lower triangular; makes the residuals independent with unit variance
-	effects  [][]float64 // for each input column of Θ, that column whitened
-	doubts   []float64   // and the variance of each of its entries
+	spread   [][]float64 // likewise for φ, whose squared length is then its leverage
+	effects  [][]float64 // the inputs' columns of Θ, whitened
+	doubts   []float64   // for each of those columns, the variance of its entries
 	usual    float64     // a leverage that ordinary samples stay below
+
+	firstInput int // in φ
 
 	energy    cusum
 	offsets   [][2]cusum // each output, down and up
 	actuators [][len(strengthShifts)]cusum
 	meanInput []float64
 
-	residual, white, push, phi []float64
+	residual, white, phi []float64
 }
 
 func newWatch(l arx.Layout, inputs []float64) *watch {
 	return &watch{
 		offsets: make([][2]cusum, l.Outputs), actuators: make([][len(strengthShifts)]cusum, l.Inputs), meanInput: append([]float64(nil), inputs...),
-		residual: make([]float64, l.Outputs), white: make([]float64, l.Outputs), push: make([]float64, l.Outputs),
+		residual: make([]float64, l.Outputs), white: make([]float64, l.Outputs),
 	}
 }
 
@@ -90,18 +90,20 @@ func flooredNoise(fit *arx.Fit) *mat.Dense {
 // follow takes a newer model. The tests keep their sums.
 func (w *watch) follow(fit *arx.Fit) {
 	l, root := fit.Layout, flooredNoise(fit)
-	w.fit, w.usual = fit, 3*float64(l.Regressors())/fit.Rows
-	w.noise, w.whitener, w.effects, w.doubts = nil, arx.Whitener(root), nil, nil
+	w.fit, w.firstInput, w.usual = fit, l.InputColumn(0), 3*float64(l.Regressors())/fit.Rows
+	w.noise, w.whitener, w.effects, w.doubts = nil, arx.Whitener(root), make([][]float64, l.Outputs), nil
+	w.spread, w.phi = fit.Data().Whitener(), make([]float64, l.Regressors())
 	for i := range l.Outputs {
 		w.noise = append(w.noise, floats.Norm(root.RawRowView(i), 2))
 	}
 	for _, column := range l.InputColumns(-1) {
-		effect := make([]float64, l.Outputs)
-		w.whiten(effect, mat.Col(nil, column, fit.Theta))
+		whiten(w.white, w.whitener, mat.Col(nil, column, fit.Theta))
 		unit := make([]float64, l.Regressors())
 		unit[column] = 1
-		fit.Data().Whiten(unit)
-		w.effects, w.doubts = append(w.effects, effect), append(w.doubts, floats.Dot(unit, unit))
+		w.doubts = append(w.doubts, whiten(w.phi, w.spread, unit))
+		for i, v := range w.white {
+			w.effects[i] = append(w.effects[i], v)
+		}
 	}
 }
 
@@ -124,14 +126,18 @@ func (w *watch) dismiss() {
 	clear(w.offsets)
 }
 
-func (w *watch) whiten(dst, src []float64) {
-	for i, row := range w.whitener {
+// whiten multiplies src by a lower triangular whitener, and returns the result's squared length.
+func whiten(dst []float64, whitener [][]float64, src []float64) (squared float64) {
+	for i, row := range whitener {
 		var sum float64
-		for j, v := range row[:i+1] {
-			sum += v * src[j]
+		row = row[:i+1]
+		for j, v := range src[:len(row)] {
+			sum += v * row[j]
 		}
 		dst[i] = sum
+		squared += sum * sum
 	}
+	return squared
 }
 
 // check takes row = [φ, y]. It reports whether the sample is an outlier, and any alarm.
@@ -139,9 +145,7 @@ func (w *watch) check(row []float64, sample int64) (outlier bool, raised alarm) 
 	l := &w.fit.Layout
 	// Where the data has seldom been, the model's own error adds to the noise,
 	// and it does so tick after tick, which the tests would take for evidence.
-	w.phi = append(w.phi[:0], row[:len(row)-l.Outputs]...)
-	w.fit.Data().Whiten(w.phi)
-	leverage := floats.Dot(w.phi, w.phi)
+	leverage := whiten(w.phi, w.spread, row)
 	if !(leverage < math.MaxFloat64) {
 		return false, raised
 	}
@@ -149,43 +153,43 @@ func (w *watch) check(row []float64, sample int64) (outlier bool, raised alarm) 
 	rootTrust := math.Sqrt(trust)
 
 	w.fit.Residual(w.residual, row)
-	w.whiten(w.white, w.residual)
+	energy := whiten(w.white, w.whitener, w.residual)
 	for i, e := range w.residual {
 		e *= rootTrust / w.noise[i]
 		outlier = outlier || math.Abs(e) > wildLimit
-		for side, sign := range [2]float64{-1, 1} {
-			// The residual's mean is one standard deviation off.
-			if test := &w.offsets[i][side]; test.add(sign*e-0.5, sample) {
-				raised = alarm{test.onset, -1}
-			}
+		// The residual's mean is one standard deviation off.
+		down, up := &w.offsets[i][0], &w.offsets[i][1]
+		if down.add(-e-0.5, sample) {
+			raised = alarm{down.onset, -1}
+		}
+		if up.add(e-0.5, sample) {
+			raised = alarm{up.onset, -1}
 		}
 	}
 	// The residual's variance is four times as large.
-	if w.energy.add(0.375*trust*floats.Dot(w.white, w.white)-float64(l.Outputs)*math.Ln2, sample) {
+	if w.energy.add(0.375*trust*energy-float64(l.Outputs)*math.Ln2, sample) {
 		raised = alarm{w.energy.onset, -1}
 	}
-	inputs := row[l.InputColumn(0):]
+	inputs := row[w.firstInput:][:len(w.doubts)]
 	for j := range w.actuators {
 		// The residual holds a share of the push that input j was expected to give.
-		push := w.push
-		clear(push)
-		var doubt float64
-		for at := j; at < len(w.effects); at += l.Inputs {
-			move := inputs[at] - w.meanInput[j]
-			doubt += move * move * w.doubts[at]
-			for i, effect := range w.effects[at] {
-				push[i] += move * effect
+		var along, size, doubt float64
+		mean := w.meanInput[j]
+		for at := j; at < len(inputs); at += l.Inputs {
+			doubt += (inputs[at] - mean) * (inputs[at] - mean) * w.doubts[at]
+		}
+		for i, e := range w.white {
+			var push float64
+			for at, effects := j, w.effects[i]; at < len(inputs); at += l.Inputs {
+				push += (inputs[at] - mean) * effects[at]
 			}
+			along += push * e
+			size += push * push
 		}
-		w.meanInput[j] += (inputs[j] - w.meanInput[j]) / 128
-		var along, size float64
-		for i, v := range push {
-			along += v * w.white[i]
-			size += v * v
-		}
+		w.meanInput[j] += (inputs[j] - mean) / 128
 		// Part of that push is the estimate's own error, which the plant never delivers.
 		doubt = float64(l.Outputs) * min(doubt, leverage)
-		for side, shift := range strengthShifts {
+		for side, shift := range &strengthShifts {
 			if test := &w.actuators[j][side]; test.add(trust*(shift*(along-shift*size/2)-math.Abs(shift)*doubt), sample) {
 				raised = alarm{test.onset, j}
 			}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"gainkeeper/internal/arx"
 )
 
@@ -143,13 +145,7 @@ func (w *window) markOutliers(fit *arx.Fit, first int64) (found int) {
 	}
 	for i, square := range squares {
 		// The scale leaves out the largest 2%, so that outliers do not hide each other.
-		bulk := slices.Sorted(slices.Values(square))
-		bulk = bulk[:len(bulk)-2-len(bulk)/50]
-		var sum float64
-		for _, v := range bulk {
-			sum += v
-		}
-		limit := wildLimit * wildLimit * max(sum/float64(len(bulk)), math.Pow(noiseFloor*fit.Spread[i], 2))
+		limit := wildLimit * wildLimit * max(meanWithout(square, 2+len(square)/50), math.Pow(noiseFloor*fit.Spread[i], 2))
 		var echoUntil int64 // an outlier upsets the rows in which it is a regressor
 		for at, sample := range samples {
 			if square[at] > limit && sample > echoUntil && *w.mark(sample)&wild == 0 {
@@ -160,4 +156,23 @@ func (w *window) markOutliers(fit *arx.Fit, first int64) (found int) {
 		}
 	}
 	return found
+}
+
+// meanWithout returns the mean of the squares less the largest few. Only those far above the mean need sorting, if there are enough.
+func meanWithout(squares []float64, few int) float64 {
+	var sum float64
+	var large []float64
+	cut := 3 * floats.Sum(squares) / float64(len(squares))
+	for _, v := range squares {
+		if v > cut {
+			large = append(large, v)
+		} else {
+			sum += v
+		}
+	}
+	if len(large) < few {
+		sum, large = 0, slices.Clone(squares)
+	}
+	slices.Sort(large)
+	return (sum + floats.Sum(large[:len(large)-few])) / float64(len(squares)-few)
 }

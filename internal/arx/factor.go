@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -20,6 +22,8 @@ type Factor struct {
 	R                   []float64 // row-major; call Flush before reading
 	Waiting             []float64 // column-major, block rows
 	Queued              int
+
+	shares []float64 // scratch: how much of a reflection each later column takes
 }
 
 // NewFactor returns an empty problem.
@@ -57,7 +61,7 @@ func (f *Factor) Flush() {
 	if n == 0 {
 		return
 	}
-	f.Queued = 0
+	f.Queued, f.shares = 0, slices.Grow(f.shares, w)
 	for j := range w {
 		v, r := f.Waiting[j*block:j*block+n], f.R[j*w:(j+1)*w]
 		below := floats.Dot(v, v)
@@ -70,19 +74,20 @@ func (f *Factor) Flush() {
 		head := r[j] + norm
 		tau := 1 / (head * norm)
 		r[j] = norm
-		for k := j + 1; k < w; k++ {
-			column := f.Waiting[k*block : k*block+n]
-			s := tau * (head*r[k] + floats.Dot(v, column))
-			r[k] = s*head - r[k]
-			floats.AddScaled(column, -s, v)
+		rest, later, s := r[j+1:], f.Waiting[(j+1)*block:], f.shares[:w-j-1]
+		gonum.Implementation{}.Dgemv(blas.NoTrans, len(s), n, 1, later, block, v, 1, 0, s, 1)
+		for k, x := range rest {
+			s[k] = tau * (head*x + s[k])
+			rest[k] = s[k]*head - x
 		}
+		gonum.Implementation{}.Dger(len(s), n, -1, s, 1, v, 1, later, block)
 	}
 }
 
 // Clone returns an independent copy.
 func (f *Factor) Clone() *Factor {
 	c := *f
-	c.R, c.Waiting = slices.Clone(f.R), slices.Clone(f.Waiting)
+	c.R, c.Waiting, c.shares = slices.Clone(f.R), slices.Clone(f.Waiting), nil
 	return &c
 }
 
@@ -150,6 +155,18 @@ func (f *Factor) norm(j, from int) float64 {
 // Variation returns the length of a target's deviations from its mean, after a
 // Flush. The constant must be the first regressor.
 func (f *Factor) Variation(target int) float64 { return f.norm(f.Regressors+target, 1) }
+
+// Resembles reports whether each column, given those before it, varies within a tenth as much here as in o.
+func (f *Factor) Resembles(o *Factor) bool {
+	f.Flush()
+	o.Flush()
+	for j := range f.Width() {
+		if ratio := f.At(j, j) / o.At(j, j) * math.Sqrt(o.Rows/f.Rows); !(math.Abs(ratio-1) < 0.1) {
+			return false
+		}
+	}
+	return true
+}
 
 // Solve returns the least-squares coefficients of one target. They are not
 // finite when the regressors are dependent; see Dependent.

@@ -20,3 +20,9 @@ func Whitener(root mat.Matrix) (rows [][]float64) {
 	}
 	return rows
 }
+
+// Whitener returns R⁻ᵀ over the regressors. The squared length of its product with φ is φ's leverage.
+func (f *Factor) Whitener() [][]float64 {
+	f.Flush()
+	return Whitener(mat.NewDense(f.Width(), f.Width(), f.R).Slice(0, f.Regressors, 0, f.Regressors).T())
+}

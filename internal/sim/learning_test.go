@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"gonum.org/v1/gonum/mat"
-
 	"gainkeeper/controller"
 	"gainkeeper/internal/lti"
 	"gainkeeper/internal/sim"
@@ -188,22 +186,8 @@ func TestPublishedPlants(t *testing.T) {
 	}
 }
 
-// Regret is the sum of dᵀ(R + BᵀP*B)d with d = u + K*x over 2,000 ticks, after 100 under the first gain.
 func TestRegretOnTheLaplacian(t *testing.T) {
-	setup := laplacian()
-	setup.Learner.Warmup = 100
-	best := lqr(setup.Plant.A, setup.Plant.B, scaled(3, 10), scaled(3, 1))
-	var weight mat.Dense
-	weight.Add(best.P, lti.Identity(3))
-	regrets := overSeeds(testenv.Size(41, 1000), func(seed int) (regret float64) {
-		var d mat.VecDense
-		start(t, setup, seed).ticks(100).each(2000, func(rec *controller.Record) {
-			d.MulVec(best.K, mat.NewVecDense(3, rec.Y))
-			d.AddVec(&d, mat.NewVecDense(3, rec.U))
-			regret += mat.Inner(&d, &weight, &d)
-		})
-		return regret
-	})
+	regrets := overSeeds(testenv.Size(41, 1000), func(seed int) float64 { return must(sim.Regret(t.Context(), laplacian(), uint64(seed))) })
 	median := quantile(regrets, 0.5, itself)
 	t.Logf("median regret %.0f, 90th percentile %.0f", median, quantile(regrets, 0.9, itself))
 	if median > 411 {
