@@ -89,8 +89,9 @@ func (b *Batch) Add(ctx context.Context, row []float64) {
 	b.feed(mostHeldOut)
 	// A round before the window first overflows settles the lags; later ones look for changes.
 	if fed := l.m.Window.Last; fed >= windowSize && (fed >= l.nextRound || l.m.Rounds == 0) {
+		l.skimming = true
 		l.Round(ctx)
-		l.commands = l.commands[:0]
+		l.skimming, l.commands = false, l.commands[:0]
 	}
 }
 

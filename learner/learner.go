@@ -45,6 +45,7 @@ type Learner struct {
 	offered     *mat.Dense
 	offeredLags arx.Lags
 	offline     bool // every candidate gets a verdict, even one that is plainly no better
+	skimming    bool // in the middle of a log, where a round only keeps the model
 	familiar    bool // the rows since the last round vary as the older ones do
 	latest      outcome
 

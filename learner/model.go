@@ -74,8 +74,8 @@ func (l *Learner) trust(fit *arx.Fit) {
 func (l *Learner) reviseLags() {
 	m := &l.m
 	fresh := min(int64(l.samples()/5), testedRows/2)
-	if l.offline && l.familiar && m.LagsP >= gate.FitLevel {
-		fresh = m.LagsTested / 2 // more of the same would only repeat the test, and the log's end has its own
+	if l.skimming && l.familiar && m.LagsP >= gate.FitLevel {
+		fresh = 3 * m.LagsTested // more of the same would only repeat the test, and the log's end has its own
 	}
 	if m.Window.Last-m.LagsTested < fresh && !m.LagsUntested && m.Lags.Max(l.running.Lags) == m.Lags {
 		return

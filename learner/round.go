@@ -108,7 +108,9 @@ func (l *Learner) design() {
 	if !m.Settled {
 		l.checkActuators(fit)
 	}
-	o.evidence = l.evidence(fit)
+	if o.evidence = l.evidence(fit); l.skimming {
+		return
+	}
 	if o.candidate, o.err = l.propose(o.evidence); o.err == nil {
 		o.saving = l.savingOver(o.evidence.Running)
 	}
