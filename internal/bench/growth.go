@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"gainkeeper/controller"
 	"gainkeeper/internal/journal"
 	"gainkeeper/internal/sim"
 )
@@ -107,25 +108,24 @@ func (s *subject) writeJournal(ctx context.Context, ticks int) error {
 	if err != nil {
 		return err
 	}
-	// The learner only watches, so there are no commands to record.
-	student := loop.Learner
-	loop.Learner = nil
+	student := loop.Learner // it only watches
 	w, _, err := journal.Create(journal.Path(s.DataDir, s.Name), s.Controller, int64(s.JournalMB)<<20)
 	if err != nil {
 		return err
 	}
 	at := time.Now().Add(-time.Duration(ticks) * s.Tick)
 	w.Checkpoint(at, loop.Controller.Snapshot())
-	for tick := 1; tick <= ticks && err == nil; tick++ {
-		rec := loop.Step(ctx)
+	err = probe(ctx, loop, ticks, func(rec *controller.Record, renewed bool) error {
 		student.Observe(rec)
 		if at = at.Add(s.Tick); w.Tick(at, rec) {
 			w.Checkpoint(at, loop.Controller.Snapshot())
 		}
-		if tick%10_000 == 0 { // before its queue overflows
-			err = errors.Join(w.Sync(time.Minute), ctx.Err())
+		if !renewed {
+			return nil
 		}
-	}
+		w.Command(at, rec.Tick, keepProbing)
+		return w.Sync(time.Minute) // or its queue would overflow
+	})
 	snapshot, unsaved := student.Snapshot()
 	w.SaveLearner(snapshot)
 	return errors.Join(err, unsaved, w.Close(time.Minute))

@@ -37,15 +37,20 @@ func (l *lab) round(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			loop, err := s.unlearned(l.Seed)
+			loop, err := sim.New(s.setup, l.Seed)
 			if err != nil {
 				return err
 			}
 			records := make([]controller.Record, ticks)
 			var request struct{ X, U rows }
-			for i := range records {
-				records[i].CopyFrom(loop.Step(ctx))
-				request.X, request.U = append(request.X, records[i].Y), append(request.U, records[i].U)
+			err = probe(ctx, loop, ticks, func(rec *controller.Record, _ bool) error {
+				kept := &records[len(request.X)]
+				kept.CopyFrom(rec)
+				request.X, request.U = append(request.X, kept.Y), append(request.U, kept.U)
+				return nil
+			})
+			if err != nil {
+				return err
 			}
 			K, took, err := timeRound(ctx, s, records)
 			if err != nil {
@@ -207,7 +212,7 @@ func (l *lab) learn(ctx context.Context) error {
 
 // writeLog saves the probed loop as a logger would, with six decimals.
 func (s *subject) writeLog(ctx context.Context, path string, count int) error {
-	loop, err := s.unlearned(1)
+	loop, err := sim.New(s.setup, 1)
 	if err != nil {
 		return err
 	}
@@ -217,13 +222,14 @@ func (s *subject) writeLog(ctx context.Context, path string, count int) error {
 	}
 	out := bufio.NewWriter(file)
 	fmt.Fprintln(out, strings.Join(slices.Concat[[]string](s.Controller.Names()), ","))
-	for range count {
-		rec, line := loop.Step(ctx), out.AvailableBuffer()
+	err = probe(ctx, loop, count, func(rec *controller.Record, _ bool) error {
+		line := out.AvailableBuffer()
 		for _, v := range slices.Concat(rec.Y, rec.U) {
 			line = append(strconv.AppendFloat(line, v, 'f', 6, 64), ',')
 		}
 		line[len(line)-1] = '\n'
-		_, _ = out.Write(line) // Flush repeats an error
-	}
-	return errors.Join(out.Flush(), file.Close())
+		_, err := out.Write(line)
+		return err
+	})
+	return errors.Join(err, out.Flush(), file.Close())
 }

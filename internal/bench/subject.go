@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"gainkeeper/controller"
 	"gainkeeper/internal/config"
 	"gainkeeper/internal/lti"
 	"gainkeeper/internal/sim"
@@ -104,11 +107,19 @@ func (l *lab) newSubjects(s shape, count int) (subjects []*subject, files []stri
 	return subjects, files, nil
 }
 
-// unlearned returns the subject's loop with no learner, so that it probes under the first gain for ever.
-func (s *subject) unlearned(seed uint64) (*sim.Loop, error) {
-	loop, err := sim.New(s.setup, seed)
-	if err == nil {
-		loop.Learner = nil
+// keepProbing renews the probing, which lapses without a learner.
+var keepProbing = controller.Command{Op: controller.Probe, Value: 1}
+
+// probe runs a loop under its first gain, with probing and no learner.
+// It passes on each tick, and whether keepProbing followed it.
+func probe(ctx context.Context, loop *sim.Loop, ticks int, each func(rec *controller.Record, renewed bool) error) (err error) {
+	loop.Learner = nil
+	for tick := 1; tick <= ticks && err == nil; tick++ {
+		rec, renewed := loop.Step(ctx), tick%(controller.ProbeLease/2) == 0
+		if renewed {
+			err = cmp.Or(ctx.Err(), loop.Apply(keepProbing))
+		}
+		err = cmp.Or(err, each(rec, renewed))
 	}
-	return loop, err
+	return err
 }

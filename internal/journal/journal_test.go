@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -310,46 +309,5 @@ func TestRecordingATickAllocatesNothing(t *testing.T) {
 	w := &Writer{pending: &batch{packed: make([]byte, 0, queueBytes)}}
 	if n := testing.AllocsPerRun(100, func() { w.Tick(epoch, record) }); n != 0 {
 		t.Errorf("%v allocations", n)
-	}
-}
-
-// BenchmarkJournal times what an operator waits for, at two sizes of journal.
-func BenchmarkJournal(b *testing.B) {
-	for _, ticks := range []int{200_000, 2_000_000} {
-		path, cfg := filepath.Join(b.TempDir(), "j.db"), loopConfig(12)
-		r := newRig(b, path, cfg, 0)
-		for range ticks / 10_000 {
-			r.run(10_000)
-			must(b, r.Sync(patience))
-		}
-		must(b, r.Close(patience))
-		b.Run(fmt.Sprint("replay/", ticks), func(b *testing.B) {
-			for b.Loop() {
-				replay(b, path)
-			}
-			b.ReportMetric(float64(r.Stats().Bytes)/float64(ticks), "B/tick")
-		})
-		b.Run(fmt.Sprint("export/", ticks), func(b *testing.B) {
-			for reader := open(b, path); b.Loop(); {
-				_, err := reader.WriteCSV(b.Context(), io.Discard, time.Time{})
-				must(b, err)
-			}
-		})
-		b.Run(fmt.Sprint("last-minute/", ticks), func(b *testing.B) {
-			for reader := open(b, path); b.Loop(); {
-				for _, err := range reader.Ticks(cfg.Signature(), r.now.Add(-time.Minute)) {
-					if err != nil {
-						b.Fatal(err)
-					}
-				}
-			}
-		})
-		b.Run(fmt.Sprint("restart/", ticks), func(b *testing.B) {
-			for b.Loop() {
-				w, _, err := Create(path, cfg, 0)
-				must(b, err)
-				must(b, w.Close(patience))
-			}
-		})
 	}
 }

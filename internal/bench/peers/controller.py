@@ -52,6 +52,8 @@ class Learner:
 
 def serve(pipe, *settings):
     learner = Learner(*settings)
+    if hasattr(os, "SCHED_IDLE"):  # as gainkeeper's learner runs
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     pipe.send("started")
     try:
         while True:
@@ -91,6 +93,7 @@ def main(port, root, n, m, path, where="thread"):
     client.connect("127.0.0.1", int(port))
     client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     client.subscribe(root + "state")
+    sys.setswitchinterval(1e-4)  # or the learner could keep the interpreter for 5 ms
     gc.freeze()  # spares the ticks a collection of all that was imported
     threading.Thread(target=client.loop_forever, daemon=True).start()
     while True:
