@@ -180,7 +180,8 @@ func (c *Controller) accept(s *Sample) {
 	}
 
 	elapsed := s.Seq - m.Seq
-	follows := m.Unbroken >= 0 && elapsed == 1
+	resuming := m.Unbroken < 0
+	follows := !resuming && elapsed == 1
 	echoed := len(s.Applied) == c.base.Inputs && !slices.ContainsFunc(s.Applied, func(v float64) bool { return !Readable(v) })
 	if echoed {
 		copy(rec.Previous, s.Applied)
@@ -210,7 +211,10 @@ func (c *Controller) accept(s *Sample) {
 		for range historyRows {
 			c.push(s)
 		}
-		copy(m.Mean, m.History.Row(0))
+		// After a mere burst of lost messages, the old means still say where the plant belongs.
+		if resuming {
+			copy(m.Mean, m.History.Row(0))
+		}
 	}
 	m.Seq = s.Seq
 }
