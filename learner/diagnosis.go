@@ -249,9 +249,9 @@ func (l *Learner) probeMore() string {
 // roundTick rounds to 1, 2 or 5 times a power of ten.
 func roundTick(tick time.Duration) time.Duration {
 	for decade := time.Duration(1); ; decade *= 10 {
-		for _, step := range []time.Duration{1, 2, 5} {
-			if step*decade*3/2 >= tick {
-				return step * decade
+		for _, round := range []time.Duration{decade, 2 * decade, 5 * decade} {
+			if round*3/2 >= tick {
+				return round
 			}
 		}
 	}

@@ -146,7 +146,7 @@ func TestOperatingPointAndFeedForward(t *testing.T) {
 			r = start(t, setup, 1).ticks(3000)
 		}
 		var squares float64
-		r.each(2000, func(rec *controller.Record) { squares += math.Pow(rec.Y[0]-320, 2) })
+		r.each(2000, func(rec *controller.Record) { squares += (rec.Y[0] - 320) * (rec.Y[0] - 320) })
 		return math.Sqrt(squares / 2000)
 	}
 	with, without := deviation(true), deviation(false)

@@ -91,7 +91,9 @@ func TestHeaterScenarioBeatsTunedPI(t *testing.T) {
 	fromPI.Learner.Method = ""
 	for name, setup := range map[string]sim.Setup{"from nothing": oven(), "from the PI": fromPI} {
 		results := overSeeds(testenv.Size(5, 100), func(seed int) scenario { return heaterScenario(start(t, setup, seed).ticks(600)) })
-		count := func(kind controller.EventKind) int { return total(results, func(s scenario) int { return s.count(kind) }) }
+		count := func(kind controller.EventKind) int {
+			return total(results, func(s scenario) int { return s.count(kind) })
+		}
 		t.Logf("%s: error %.0f °C·s (90%%: %.0f), PI %.0f; input change %.2f%% a tick (90%%: %.2f); %d swaps, %d pauses, %d rollbacks, %d loads, %d changes", name,
 			quantile(results, 0.5, iae), quantile(results, 0.9, iae), piIAE, quantile(results, 0.5, activity), quantile(results, 0.9, activity),
 			count(controller.EventSwap), count(controller.EventTrialPaused), count(controller.EventRollback), count(learner.EventLoad), count(learner.EventPlantChange)+count(learner.EventDrift))
