@@ -54,7 +54,7 @@ func (c *runCmd) Run(ctx context.Context) error {
 	learners := cmp.Or(c.Learners, daemon.DefaultLearners(len(configs)))
 	c.schedule(log, learners)
 
-	d, err := daemon.New(configs, daemon.Options{Log: log, Learners: learners})
+	d, err := daemon.New(configs, daemon.Options{Log: log, Learners: learners, OwnsProcess: true})
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,8 @@ type Options struct {
 	Actions []monitor.Action
 	// Learners is how many may compute at once; the default is DefaultLearners.
 	Learners int
+	// OwnsProcess lets the daemon time the garbage collections, which are the whole process's.
+	OwnsProcess bool
 
 	loops       int               // how many share the learners
 	beforeRound func(loop string) // lets tests make a learner fail
@@ -115,6 +117,9 @@ func (d *Daemon) Run(ctx context.Context) error {
 	defer d.folders.release()
 	pool := priority.NewPool(d.options.Learners)
 	defer pool.Close()
+	if d.options.OwnsProcess {
+		pool.CollectBetweenJobs()
+	}
 
 	var pages, loops sync.WaitGroup
 	serving, stopServing := context.WithCancel(context.Background())

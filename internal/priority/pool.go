@@ -38,7 +38,7 @@ type worker struct {
 
 // NewPool starts n workers.
 func NewPool(n int) *Pool {
-	p := &Pool{workers: make(chan *worker, n), start: time.Now()}
+	p := &Pool{workers: make(chan *worker, n), start: time.Now(), stopCollecting: func() {}}
 	for range n {
 		p.done.Go(func() {
 			runtime.LockOSThread() // never unlocked, so the altered thread ends with the goroutine
@@ -49,10 +49,6 @@ func NewPool(n int) *Pool {
 				w.finished <- struct{}{}
 			}
 		})
-	}
-	var ctx context.Context
-	if ctx, p.stopCollecting = context.WithCancel(context.Background()); isRealTime() {
-		p.collecting.Go(func() { p.collectBetweenJobs(ctx) })
 	}
 	return p
 }
