@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"gainkeeper/internal/fault"
 )
@@ -85,12 +86,13 @@ func (c Config) Warnings() (warnings []string) {
 	return warnings
 }
 
-// A name is also a folder's name and a level of a topic.
-var loopName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`)
+// A name is also a folder's name and a level of a topic. Its length is
+// counted apart, because a counted repeat of these classes compiles to megabytes.
+var loopName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 
 // ValidateName checks a loop's name.
 func ValidateName(name string) error {
-	if !loopName.MatchString(name) {
+	if !loopName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return fault.At("name", "must be 1 to 64 letters, digits, _, - or ., and start with a letter, digit or _")
 	}
 	return nil
