@@ -156,12 +156,12 @@ func (f *Factor) norm(j, from int) float64 {
 // Flush. The constant must be the first regressor.
 func (f *Factor) Variation(target int) float64 { return f.norm(f.Regressors+target, 1) }
 
-// Resembles reports whether each column, given those before it, varies within a tenth as much here as in o.
+// Resembles reports whether each column, given those before it, varies within a quarter as much here as in o.
 func (f *Factor) Resembles(o *Factor) bool {
 	f.Flush()
 	o.Flush()
 	for j := range f.Width() {
-		if ratio := f.At(j, j) / o.At(j, j) * math.Sqrt(o.Rows/f.Rows); !(math.Abs(ratio-1) < 0.1) {
+		if ratio := f.At(j, j) / o.At(j, j) * math.Sqrt(o.Rows/f.Rows); !(math.Abs(ratio-1) < 0.25) {
 			return false
 		}
 	}
