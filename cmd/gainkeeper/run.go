@@ -75,6 +75,7 @@ func (c *runCmd) schedule(log *eventlog.Log, learners int) {
 	if len(c.CPUs) > 0 {
 		warn("CPU pinning", priority.Pin(c.CPUs))
 	}
+	priority.ShortTurns()
 	if c.Realtime > 0 {
 		warn("real-time priority", priority.RealTime(c.Realtime))
 	}

@@ -97,3 +97,17 @@ func eachThread(change func(id int) error) error {
 	}
 	return nil
 }
+
+// ShortTurns asks for the shortest time slice, which needs no privilege and gives no
+// more CPU. A tick that wakes then need not wait out another thread's slice of some
+// milliseconds, nor a broker wait out ours. Kernels before 6.12 ignore the request.
+func ShortTurns() {
+	_ = eachThread(func(id int) error { // after a refusal, the slices stay as they are
+		attr, err := unix.SchedGetAttr(id, 0)
+		if err != nil || attr.Policy != unix.SCHED_NORMAL {
+			return err
+		}
+		attr.Runtime = uint64(100 * time.Microsecond)
+		return unix.SchedSetAttr(id, attr, 0)
+	})
+}

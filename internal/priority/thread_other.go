@@ -23,3 +23,6 @@ func RealTime(int) error { return errNeedsLinux }
 
 // Pin is refused on this system.
 func Pin([]int) error { return errNeedsLinux }
+
+// ShortTurns does nothing here.
+func ShortTurns() {}
