@@ -155,27 +155,33 @@ func (l *lab) roundTrip(ctx context.Context) error {
 	return nil
 }
 
-// fastest climbs a ladder of rates, a factor of √2 apart. A contender leaves it after failing
-// two rungs in a row, and one that has passed none then climbs down from the first.
+// fastest climbs a ladder of rates, a factor of √2 apart. A machine's own stalls can exceed
+// mostLate, so there is a laxer limit too. A contender leaves after failing that twice
+// in a row, and one that has never kept to mostLate then climbs down from the first rung.
 func (l *lab) fastest(ctx context.Context) error {
 	c, err := l.newContest(ctx)
 	if err != nil {
 		return err
 	}
 	defer c.stop()
-	best, failures := samples{}, map[string]int{}
+	const laxLate = 1.0
+	best, lax, failures := samples{}, samples{}, map[string]int{}
 	try := func(rung int, skip func(who string) bool) error {
 		rate := 1000 * math.Pow(2, float64(rung)/2)
 		tick := time.Duration(1e9 / rate).Round(time.Microsecond)
-		over := size(l, 200*time.Millisecond, max(3*time.Second, 3000*tick))
+		over := size(l, 200*time.Millisecond, max(4*time.Second, 4000*tick))
 		for _, who := range slices.DeleteFunc(slices.Clone(c.contenders), skip) {
 			h, err := c.run(ctx, who, 0, tick, over)
 			if err != nil {
 				return err
 			}
 			// Where the plant itself falls behind, the rate was not tried.
-			if failures[who]++; percentLate(h.trips, tick) < mostLate && float64(len(h.trips)) > 0.98*rate*over.Seconds() {
+			late, tried := percentLate(h.trips, tick), float64(len(h.trips)) > 0.98*rate*over.Seconds()
+			if failures[who]++; tried && late < laxLate {
 				failures[who] = 0
+				lax.add(who, rate)
+			}
+			if tried && late < mostLate {
 				best.add(who, rate)
 			}
 		}
@@ -192,11 +198,13 @@ func (l *lab) fastest(ctx context.Context) error {
 	}
 	for _, who := range c.contenders {
 		best.add(who, 0)
+		lax.add(who, 0)
 	}
-	rate := func(peer string) Figure {
-		return figure("rate", "Hz", quantile(best[ours], 1)).beside(peer, quantile(best[peer], 1))
+	rate := func(late float64, passed samples, peer string) Figure {
+		return figure(fmt.Sprintf("under %v%% late", late), "Hz", quantile(passed[ours], 1)).beside(peer, quantile(passed[peer], 1))
 	}
-	l.add(rate(pythonThread).ratioAtLeast(2), rate(pythonProcess), rate(echo))
+	l.add(rate(mostLate, best, pythonThread).ratioAtLeast(2), rate(mostLate, best, pythonProcess), rate(mostLate, best, echo),
+		rate(laxLate, lax, pythonThread), rate(laxLate, lax, pythonProcess), rate(laxLate, lax, echo))
 	return nil
 }
 
