@@ -1,7 +1,6 @@
 package learner
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -145,7 +144,8 @@ func (w *window) markOutliers(fit *arx.Fit, first int64) (found int) {
 	}
 	for i, square := range squares {
 		// The scale leaves out the largest 2%, so that outliers do not hide each other.
-		limit := wildLimit * wildLimit * max(meanWithout(square, 2+len(square)/50), math.Pow(noiseFloor*fit.Spread[i], 2))
+		floor := noiseFloor * fit.Spread[i]
+		limit := wildLimit * wildLimit * max(meanWithout(square, 2+len(square)/50), floor*floor)
 		var echoUntil int64 // an outlier upsets the rows in which it is a regressor
 		for at, sample := range samples {
 			if square[at] > limit && sample > echoUntil && *w.mark(sample)&wild == 0 {
