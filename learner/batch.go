@@ -13,6 +13,9 @@ import (
 // The last fifth of a log, and at most mostHeldOut rows, tests the model before it is learned from.
 const heldOutShare, mostHeldOut = 5, 1000
 
+// waitingRows holds those and the two before them. A power of two spares each row a division.
+const waitingRows = 1024
+
 // Batch learns from a finished log, in constant memory.
 type Batch struct {
 	learner *Learner
@@ -20,7 +23,7 @@ type Batch struct {
 
 	// The latest rows wait here, because any of them may turn out to be held out.
 	waiting arx.History
-	linked  []bool
+	linked  [waitingRows]bool
 	rows    int
 	gap     bool
 	skipped int
@@ -60,7 +63,7 @@ func NewBatch(loop controller.Config, cfg Config, seed uint64) (*Batch, error) {
 	}
 	l.offline = true
 	return &Batch{
-		learner: l, waiting: arx.NewHistory(l.base, mostHeldOut+2), linked: make([]bool, mostHeldOut+2), gap: true,
+		learner: l, waiting: arx.NewHistory(l.base, waitingRows), gap: true,
 		record: controller.Record{Usable: true, Mode: controller.Auto},
 	}, nil
 }
@@ -82,7 +85,7 @@ func (b *Batch) Add(ctx context.Context, row []float64) {
 		return
 	}
 	copy(b.waiting.Push(), row)
-	b.linked[b.rows%len(b.linked)], b.gap = !b.gap, false
+	b.linked[b.rows%waitingRows], b.gap = !b.gap, false
 	if b.rows++; b.rows <= mostHeldOut {
 		return
 	}
@@ -100,7 +103,7 @@ func (b *Batch) split(row []float64) (y, u, d []float64) {
 	return row[:at.Outputs], row[at.Outputs:][:at.Inputs], row[at.Outputs+at.Inputs:]
 }
 
-func (b *Batch) isLinked(back int) bool { return b.linked[(b.rows-1-back)%len(b.linked)] }
+func (b *Batch) isLinked(back int) bool { return b.linked[(b.rows-1-back)%waitingRows] }
 
 // feed gives the learner the row from back rows ago.
 func (b *Batch) feed(back int) {

@@ -105,11 +105,11 @@ func (l *Learner) design() {
 		return
 	}
 	l.trust(fit)
-	if !m.Settled {
-		l.checkActuators(fit)
-	}
 	if o.evidence = l.evidence(fit); l.skimming {
 		return
+	}
+	if !m.Settled {
+		l.checkActuators(fit)
 	}
 	if o.candidate, o.err = l.propose(o.evidence); o.err == nil {
 		o.saving = l.savingOver(o.evidence.Running)

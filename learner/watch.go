@@ -2,11 +2,13 @@ package learner
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"gainkeeper/internal/arx"
+	"gainkeeper/internal/lti"
 )
 
 const (
@@ -19,9 +21,6 @@ const (
 	// largestEvidence caps what one sample adds, so that a spike alone is no alarm.
 	largestEvidence = 3
 )
-
-// strengthShifts are the changes of an actuator's strength that the tests are tuned to.
-var strengthShifts = [3]float64{-1, -0.5, 0.5}
 
 // cusum is Page's test: the log-likelihood ratio since it last stood at zero.
 type cusum struct {
@@ -36,8 +35,20 @@ func (c *cusum) add(evidence float64, sample int64) bool {
 	if math.Float64bits(c.sum) == 0 {
 		onset = sample
 	}
-	c.sum, c.onset = max(0, c.sum+min(evidence, largestEvidence)), onset
+	c.sum, c.onset = positivePart(c.sum+atMost(evidence, largestEvidence)), onset
 	return c.sum > alarmLevel
+}
+
+// positivePart and atMost are cheaper than max and min, which also order NaN and signed zeros.
+func positivePart(v float64) float64 {
+	return math.Float64frombits(uint64(max(0, int64(math.Float64bits(v)))))
+}
+
+func atMost(v, limit float64) float64 {
+	if v > limit {
+		return limit
+	}
+	return v
 }
 
 // alarm is the first sign that the plant has left its model.
@@ -46,31 +57,36 @@ type alarm struct {
 	Actuator int   // the input whose strength seems to have changed, or −1
 }
 
+// actuatorWatch tests whether one input pushes the plant as hard as the model says.
+type actuatorWatch struct {
+	dead, weaker, stronger cusum // tuned to changes by the shares −1, −½ and ½
+
+	mean      float64
+	deviation []float64 // from that mean, at each lag
+	effect    linearMap // from those to the whitened push: the input's columns of Θ
+	doubts    []float64 // for each of those columns, the variance of its entries
+}
+
 // watch compares each new sample with the latest model.
 type watch struct {
-	fit      *arx.Fit
-	noise    []float64   // standard deviation of each residual
-	whitener [][]float64 // lower triangular; makes the residuals independent with unit variance
-	spread   [][]float64 // likewise for φ, whose squared length is then its leverage
-	effects  [][]float64 // the inputs' columns of Θ, whitened
-	doubts   []float64   // for each of those columns, the variance of its entries
-	usual    float64     // a leverage that ordinary samples stay below
+	spread   linearMap // makes φ's squared length its leverage
+	residual linearMap // from [φ, y] to each residual, in standard deviations
+	whitener linearMap // makes those independent
+	usual    float64   // a leverage that ordinary samples stay below
 
 	firstInput int // in φ
 
 	energy    cusum
 	offsets   [][2]cusum // each output, down and up
-	actuators [][len(strengthShifts)]cusum
-	meanInput []float64
-
-	residual, white, phi []float64
+	actuators []actuatorWatch
 }
 
 func newWatch(l arx.Layout, inputs []float64) *watch {
-	return &watch{
-		offsets: make([][2]cusum, l.Outputs), actuators: make([][len(strengthShifts)]cusum, l.Inputs), meanInput: append([]float64(nil), inputs...),
-		residual: make([]float64, l.Outputs), white: make([]float64, l.Outputs),
+	w := &watch{offsets: make([][2]cusum, l.Outputs), actuators: make([]actuatorWatch, l.Inputs)}
+	for j, u := range inputs {
+		w.actuators[j].mean = u
 	}
+	return w
 }
 
 // flooredNoise returns a triangular root of the fit's noise covariance with the floor added.
@@ -90,34 +106,40 @@ func flooredNoise(fit *arx.Fit) *mat.Dense {
 // follow takes a newer model. The tests keep their sums.
 func (w *watch) follow(fit *arx.Fit) {
 	l, root := fit.Layout, flooredNoise(fit)
-	w.fit, w.firstInput, w.usual = fit, l.InputColumn(0), 3*float64(l.Regressors())/fit.Rows
-	w.noise, w.whitener, w.effects, w.doubts = nil, arx.Whitener(root), make([][]float64, l.Outputs), nil
-	w.spread, w.phi = fit.Data().Whitener(), make([]float64, l.Regressors())
+	p := l.Regressors()
+	residual := mat.NewDense(l.Outputs, p+l.Outputs, nil)
 	for i := range l.Outputs {
-		w.noise = append(w.noise, floats.Norm(root.RawRowView(i), 2))
+		scale, row := 1/floats.Norm(root.RawRowView(i), 2), residual.RawRowView(i)
+		floats.ScaleTo(row[:p], -scale, fit.Theta.RawRowView(i))
+		row[p+i] = scale
+		floats.Scale(scale, root.RawRowView(i))
 	}
-	for _, column := range l.InputColumns(-1) {
-		whiten(w.white, w.whitener, mat.Col(nil, column, fit.Theta))
-		unit := make([]float64, l.Regressors())
-		unit[column] = 1
-		w.doubts = append(w.doubts, whiten(w.phi, w.spread, unit))
-		for i, v := range w.white {
-			w.effects[i] = append(w.effects[i], v)
+	whitener, spread := arx.Whitener(root), fit.Data().Whitener()
+	w.spread, w.residual, w.whitener = newLinearMap(spread), newLinearMap(lti.Rows(residual)), newLinearMap(whitener)
+	w.firstInput, w.usual = l.InputColumn(0), 3*float64(p)/fit.Rows
+	for j := range w.actuators {
+		columns, effect := l.InputColumns(j), make([][]float64, l.Outputs)
+		a := &w.actuators[j]
+		a.deviation, a.doubts = make([]float64, len(columns)), make([]float64, len(columns))
+		for lag, column := range columns {
+			for _, row := range spread {
+				a.doubts[lag] += row[column] * row[column]
+			}
+			white, _ := w.whitener.apply(mat.Col(nil, column, residual))
+			for i, v := range white {
+				effect[i] = append(effect[i], -v)
+			}
 		}
+		a.effect = newLinearMap(effect)
 	}
 }
 
 // uneasy reports whether an actuator's test is well on its way to an alarm.
 // The model must then not be updated, or it would learn the fault and hide it.
 func (w *watch) uneasy() bool {
-	for _, tests := range w.actuators {
-		for _, test := range tests {
-			if test.sum > alarmLevel/3 {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(w.actuators, func(a actuatorWatch) bool {
+		return max(a.dead.sum, a.weaker.sum, a.stronger.sum) > alarmLevel/3
+	})
 }
 
 // dismiss forgets a false alarm. What speaks for a changed actuator stands.
@@ -126,37 +148,23 @@ func (w *watch) dismiss() {
 	clear(w.offsets)
 }
 
-// whiten multiplies src by a lower triangular whitener, and returns the result's squared length.
-func whiten(dst []float64, whitener [][]float64, src []float64) (squared float64) {
-	for i, row := range whitener {
-		var sum float64
-		row = row[:i+1]
-		for j, v := range src[:len(row)] {
-			sum += v * row[j]
-		}
-		dst[i] = sum
-		squared += sum * sum
-	}
-	return squared
-}
-
 // check takes row = [φ, y]. It reports whether the sample is an outlier, and any alarm.
 func (w *watch) check(row []float64, sample int64) (outlier bool, raised alarm) {
-	l := &w.fit.Layout
 	// Where the data has seldom been, the model's own error adds to the noise,
 	// and it does so tick after tick, which the tests would take for evidence.
-	leverage := whiten(w.phi, w.spread, row)
+	_, leverage := w.spread.apply(row)
 	if !(leverage < math.MaxFloat64) {
 		return false, raised
 	}
-	trust := 1 / (1 + leverage + 10*max(0, leverage-w.usual))
+	trust := 1 / (1 + leverage + 10*positivePart(leverage-w.usual))
 	rootTrust := math.Sqrt(trust)
 
-	w.fit.Residual(w.residual, row)
-	energy := whiten(w.white, w.whitener, w.residual)
-	for i, e := range w.residual {
-		e *= rootTrust / w.noise[i]
-		outlier = outlier || math.Abs(e) > wildLimit
+	residual, _ := w.residual.apply(row)
+	white, energy := w.whitener.apply(residual)
+	outputs := float64(len(white))
+	for i, e := range residual {
+		e *= rootTrust
+		outlier = outlier || e*e > wildLimit*wildLimit
 		// The residual's mean is one standard deviation off.
 		down, up := &w.offsets[i][0], &w.offsets[i][1]
 		if down.add(-e-0.5, sample) {
@@ -167,32 +175,34 @@ func (w *watch) check(row []float64, sample int64) (outlier bool, raised alarm) 
 		}
 	}
 	// The residual's variance is four times as large.
-	if w.energy.add(0.375*trust*energy-float64(l.Outputs)*math.Ln2, sample) {
+	if w.energy.add(0.375*trust*energy-outputs*math.Ln2, sample) {
 		raised = alarm{w.energy.onset, -1}
 	}
-	inputs := row[w.firstInput:][:len(w.doubts)]
 	for j := range w.actuators {
 		// The residual holds a share of the push that input j was expected to give.
-		var along, size, doubt float64
-		mean := w.meanInput[j]
-		for at := j; at < len(inputs); at += l.Inputs {
-			doubt += (inputs[at] - mean) * (inputs[at] - mean) * w.doubts[at]
+		a, inputs := &w.actuators[j], row[w.firstInput+j:]
+		var along, doubt float64
+		for lag, variance := range a.doubts {
+			deviation := inputs[lag*len(w.actuators)] - a.mean
+			a.deviation[lag] = deviation
+			doubt += deviation * deviation * variance
 		}
-		for i, e := range w.white {
-			var push float64
-			for at, effects := j, w.effects[i]; at < len(inputs); at += l.Inputs {
-				push += (inputs[at] - mean) * effects[at]
-			}
-			along += push * e
-			size += push * push
+		a.mean += a.deviation[0] / 128
+		push, size := a.effect.apply(a.deviation)
+		for i, e := range white[:len(push)] {
+			along += push[i] * e
 		}
-		w.meanInput[j] += (inputs[j] - mean) / 128
 		// Part of that push is the estimate's own error, which the plant never delivers.
-		doubt = float64(l.Outputs) * min(doubt, leverage)
-		for side, shift := range &strengthShifts {
-			if test := &w.actuators[j][side]; test.add(trust*(shift*(along-shift*size/2)-math.Abs(shift)*doubt), sample) {
-				raised = alarm{test.onset, j}
-			}
+		along, size, doubt = trust*along, trust*size, trust*outputs*atMost(doubt, leverage)
+		// For a share s, the log-likelihood ratio is s·along − s²·size/2 − |s|·doubt.
+		if a.dead.add(-along-size/2-doubt, sample) {
+			raised = alarm{a.dead.onset, j}
+		}
+		if a.weaker.add((-along-size/4-doubt)/2, sample) {
+			raised = alarm{a.weaker.onset, j}
+		}
+		if a.stronger.add((along-size/4-doubt)/2, sample) {
+			raised = alarm{a.stronger.onset, j}
 		}
 	}
 	return outlier, raised
