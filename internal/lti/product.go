@@ -1,6 +1,16 @@
 package lti
 
-import "math"
+import (
+	"math"
+	"runtime"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/gonum"
+)
+
+// vectorised reports whether gonum's matrix-vector product is the quicker for rows of
+// this length. On amd64 it is in assembly, and twice as fast; elsewhere it is a plain loop.
+func vectorised(length int) bool { return runtime.GOARCH == "amd64" && length >= 10 }
 
 // addProduct adds a·bᵀ to c. Products take this form so that both factors are read along rows.
 func addProduct(c, a, b block) { accumulate(&c, &a, &b, false) }
@@ -16,10 +26,20 @@ func addSymmetricProduct(c, a, b block) {
 	}
 }
 
-// accumulate works on tiles of 2 × 3 entries, whose sums stay in registers.
+// accumulate leaves long rows to gonum. Otherwise it works on tiles of 2 × 3 entries, whose sums stay in registers.
 func accumulate(c, a, b *block, lowerOnly bool) {
 	if a.c <= 3 {
 		accumulateShort(c.v, a.v, b.v, a.c)
+		return
+	}
+	if vectorised(a.c) {
+		for i := range a.r {
+			columns := b.r
+			if lowerOnly {
+				columns = i + 1
+			}
+			gonum.Implementation{}.Dgemv(blas.NoTrans, columns, b.c, 1, b.v, b.c, a.row(i), 1, 1, c.row(i), 1)
+		}
 		return
 	}
 	i := 0
