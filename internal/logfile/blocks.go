@@ -2,6 +2,7 @@ package logfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,40 +67,40 @@ func (s *source) fill(b *block) error {
 	return nil
 }
 
-// parseAll parses first and the rest of the source, a few blocks at a time, and
-// passes each block to take in the file's order.
+// parseAll reads and parses first and the rest of the source, a few blocks ahead,
+// and passes each block to take in the file's order.
 func parseAll(ctx context.Context, s *source, l *layout, first *block, take func(*block)) error {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	var queue []*block
-	start := func(b *block) {
-		queue = append(queue, b)
-		workers.Go(func() {
-			l.parse(b)
-			b.parsed <- struct{}{}
-		})
-	}
 	ahead := 2 * min(runtime.GOMAXPROCS(0), 8)
-	for start(first); len(queue) > 0; {
-		if err := ctx.Err(); err != nil {
+	ordered, spare := make(chan *block, ahead), make(chan *block, ahead)
+	defer close(spare)
+	for range ahead - 1 {
+		spare <- new(block)
+	}
+	var unreadable error
+	workers.Go(func() {
+		defer close(ordered)
+		for b := first; unreadable == nil; {
+			filled := b
+			workers.Go(func() {
+				l.parse(filled)
+				filled.parsed <- struct{}{}
+			})
+			ordered <- filled
+			if b = <-spare; b == nil || s.done {
+				return
+			}
+			unreadable = s.fill(b)
+		}
+	})
+	for b := range ordered {
+		<-b.parsed
+		if err := cmp.Or(ctx.Err(), b.err); err != nil {
 			return err
 		}
-		var b *block
-		if len(queue) < ahead && !s.done {
-			b = new(block)
-		} else {
-			b, queue = queue[0], queue[1:]
-			if <-b.parsed; b.err != nil {
-				return b.err
-			}
-			take(b)
-		}
-		if !s.done {
-			if err := s.fill(b); err != nil {
-				return err
-			}
-			start(b)
-		}
+		take(b)
+		spare <- b
 	}
-	return nil
+	return unreadable
 }
