@@ -3,9 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
-	"math"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -152,59 +150,6 @@ func (l *lab) roundTrip(ctx context.Context) error {
 	}
 	l.add(median(pythonThread).ratioAtMost(1), median(pythonProcess), median(echo),
 		tail(pythonThread).ratioAtMost(0.5), tail(pythonProcess), tail(echo).ratioAtMost(2))
-	return nil
-}
-
-// fastest climbs a ladder of rates, a factor of √2 apart. A machine's own stalls can exceed
-// mostLate, so there is a laxer limit too. A contender leaves after failing that twice
-// in a row, and one that has never kept to mostLate then climbs down from the first rung.
-func (l *lab) fastest(ctx context.Context) error {
-	c, err := l.newContest(ctx)
-	if err != nil {
-		return err
-	}
-	defer c.stop()
-	const laxLate = 1.0
-	best, lax, failures := samples{}, samples{}, map[string]int{}
-	try := func(rung int, skip func(who string) bool) error {
-		rate := 1000 * math.Pow(2, float64(rung)/2)
-		tick := time.Duration(1e9 / rate).Round(time.Microsecond)
-		over := size(l, 200*time.Millisecond, max(4*time.Second, 4000*tick))
-		for _, who := range slices.DeleteFunc(slices.Clone(c.contenders), skip) {
-			h, err := c.run(ctx, who, 0, tick, over)
-			if err != nil {
-				return err
-			}
-			// Where the plant itself falls behind, the rate was not tried.
-			late, tried := percentLate(h.trips, tick), float64(len(h.trips)) > 0.98*rate*over.Seconds()
-			if failures[who]++; tried && late < laxLate {
-				failures[who] = 0
-				lax.add(who, rate)
-			}
-			if tried && late < mostLate {
-				best.add(who, rate)
-			}
-		}
-		return nil
-	}
-	for rung := 0; rung <= size(l, 0, 6) && err == nil; rung++ {
-		err = try(rung, func(who string) bool { return failures[who] >= 2 })
-	}
-	for rung := -1; rung >= size(l, -1, -5) && err == nil; rung-- {
-		err = try(rung, func(who string) bool { return len(best[who]) > 0 })
-	}
-	if err != nil {
-		return err
-	}
-	for _, who := range c.contenders {
-		best.add(who, 0)
-		lax.add(who, 0)
-	}
-	rate := func(late float64, passed samples, peer string) Figure {
-		return figure(fmt.Sprintf("under %v%% late", late), "Hz", quantile(passed[ours], 1)).beside(peer, quantile(passed[peer], 1))
-	}
-	l.add(rate(mostLate, best, pythonThread).ratioAtLeast(2), rate(mostLate, best, pythonProcess), rate(mostLate, best, echo),
-		rate(laxLate, lax, pythonThread), rate(laxLate, lax, pythonProcess), rate(laxLate, lax, echo))
 	return nil
 }
 

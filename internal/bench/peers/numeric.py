@@ -77,7 +77,7 @@ def fit(regressors, targets):
 def longer_histories(X, U):
     """The p-value, on the latest samples, of "more lags explain nothing" (Wilks's test)."""
     n, signals = X.shape[1], X.shape[1] + U.shape[1]
-    depth = max(2, 64 // signals)
+    depth = min(30, 2 * max(2, 64 // signals))  # as far back as a learner's first test looks
     Z = np.hstack([X, U])[-1024 - depth :]
     columns = [np.ones((len(Z) - depth - 1, 1))] + [Z[depth - lag : -1 - lag] for lag in range(depth + 1)]
     R = np.linalg.qr(np.hstack(columns + [Z[depth + 1 :, :n]]), mode="r")
