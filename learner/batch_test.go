@@ -67,6 +67,15 @@ func TestBatchLearnsThePlantAsItIsAtTheEnd(t *testing.T) {
 	}
 }
 
+func TestBatchDropsAStartAtWhichTheActuatorWasOff(t *testing.T) {
+	for _, rows := range []int{1000, 30000} {
+		r := learnFrom(t, rows, 0, func(k int) float64 { return float64(min(1, k/200)) }, white())
+		if r.Gain == nil || r.Gain.Lags.Depth() > 0 || math.Abs(r.Gain.K[0][0]-scalarGain(1)) > 0.01 || r.Status.Samples > rows-200 {
+			t.Errorf("%d rows: %+v", rows, r)
+		}
+	}
+}
+
 func TestSmoothInputsCannotHideADelay(t *testing.T) {
 	r := learnFrom(t, 2000, 3, one, func(k int) float64 {
 		return math.Sin(float64(k)/70) + math.Sin(float64(k)/110) + math.Sin(float64(k)/190)

@@ -82,6 +82,9 @@ func (l *Learner) Round(ctx context.Context) {
 		m.Settled = false
 		l.design()
 	}
+	if l.dropContradicted() {
+		l.design()
+	}
 	running := l.decide(ctx)
 	l.steerProbing(running)
 	l.nextRound = m.Window.Last + int64(max(shortestRound, min(longestRound, int(m.Window.Last-m.Since)/roundGrowth)))
@@ -212,6 +215,11 @@ func (l *Learner) settle() {
 func (l *Learner) conclude(candidate, K *mat.Dense, verdict gate.Verdict, source string) *mat.Dense {
 	o := &l.latest
 	var gain *controller.Gain
+	if verdict.Accepted {
+		if reason := l.doubt(); reason != "" {
+			verdict = gate.Refusal(gate.Fit, verdict.Samples, reason)
+		}
+	}
 	if verdict.Accepted {
 		var err error
 		if gain, err = l.makeGain(o.evidence, K); err != nil {

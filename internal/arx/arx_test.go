@@ -218,3 +218,19 @@ func TestRealisationStepsLikeTheDifferenceEquation(t *testing.T) {
 		}
 	})
 }
+
+func TestAllowsIsTheTextbookFTest(t *testing.T) {
+	const rows, p = 40, 4
+	X, f := regression(rand.New(rand.NewPCG(5, 6)), rows, p, 1)
+	theta := mat.NewDense(1, p, []float64{7, 0.2, -0.1, 0.8})
+	errs := make([]float64, rows)
+	for i := range errs {
+		errs[i] = X.At(i, p) - mat.Dot(X.RowView(i).(*mat.VecDense).SliceVec(0, p), theta.RowView(0))
+	}
+	given := (rows - 1) * stat.Variance(errs, nil) // about the errors' own mean, since the constant is free
+	_, free := leastSquares(t, X, p, p)
+	want := distuv.F{D1: p - 1, D2: rows - p}.Survival((given - free) / (p - 1) / (free / (rows - p)))
+	if got, _ := f.Allows(theta); math.Abs(got/want-1) > 1e-9 {
+		t.Errorf("p = %v, want %v", got, want)
+	}
+}

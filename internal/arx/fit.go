@@ -111,8 +111,10 @@ func (f *Fit) scatter(priors bool) *Factor {
 func (f *Fit) Data() *Factor { return f.data }
 
 // Residual writes y − Θφ to dst, given row = [φ, y].
-func (f *Fit) Residual(dst, row []float64) {
-	theta := f.Theta.RawMatrix()
+func (f *Fit) Residual(dst, row []float64) { residuals(dst, row, f.Theta) }
+
+func residuals(dst, row []float64, model *mat.Dense) {
+	theta := model.RawMatrix()
 	for i := range dst {
 		dst[i] = row[theta.Cols+i] - floats.Dot(theta.Data[i*theta.Stride:][:theta.Cols], row[:theta.Cols])
 	}

@@ -2,7 +2,9 @@ package arx
 
 import (
 	"math"
+	"slices"
 
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/mathext"
 )
 
@@ -50,7 +52,6 @@ func (f *Factor) Effect(columns []int) (p, strength float64) {
 // SameModel is Chow's test: the p-value of "old and recent follow one model".
 // With freeConstant, their constant terms may differ. size is how much they
 // differ: twice the log-likelihood ratio per recent row, beyond what chance gives.
-// Slow states raise chance's share above its textbook mean, so half as much again is allowed.
 func SameModel(old, recent *Factor, freeConstant bool) (p, size float64) {
 	unknowns := float64(old.Regressors)
 	extra := min(unknowns, recent.Rows)
@@ -64,7 +65,26 @@ func SameModel(old, recent *Factor, freeConstant bool) (p, size float64) {
 	apart.Merge(recent.residual(recent.Regressors))
 	dof := old.Rows - unknowns + max(0, recent.Rows-unknowns)
 	logRatio := joint.residual(joint.Regressors).logDet() - apart.logDet()
-	return wilks(logRatio, old.Targets, extra, dof), (logRatio*dof - 1.5*extra*float64(old.Targets)) / recent.Rows
+	return difference(logRatio, old.Targets, extra, dof, recent.Rows)
+}
+
+// difference is wilks with a size. Slow states raise chance's share above its textbook mean, so half as much again is allowed.
+func difference(logRatio float64, targets int, extra, dof, rows float64) (p, size float64) {
+	return wilks(logRatio, targets, extra, dof), (logRatio*dof - 1.5*extra*float64(targets)) / rows
+}
+
+// Allows returns the p-value of "these rows follow Θ, whatever their constant term", and
+// the size of the difference as in SameModel. Only these rows' own noise counts, so
+// it keeps its power when Θ was fitted on others that follow no one model.
+func (f *Factor) Allows(theta *mat.Dense) (p, size float64) {
+	own := f.residual(f.Regressors)
+	given, errors := own.Clone(), make([]float64, f.Targets)
+	for row := range slices.Chunk(f.R[f.Width():f.Regressors*f.Width()], f.Width()) {
+		residuals(errors, row, theta)
+		given.queue(errors)
+	}
+	given.Flush()
+	return difference(given.logDet()-own.logDet(), f.Targets, float64(f.Regressors-1), f.Rows-float64(f.Regressors), f.Rows)
 }
 
 // SameConstant returns the p-value of "old and recent have the same constant

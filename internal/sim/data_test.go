@@ -43,7 +43,6 @@ func TestBadReadingsAndSpikesDoNotBendTheModel(t *testing.T) {
 }
 
 func TestIgnoredOrClippedInputsYieldNoGain(t *testing.T) {
-	clip := plantsim.Change{Clip: &plantsim.Clip{Min: plantsim.Each{-0.05}, Max: plantsim.Each{0.05}, Ticks: 200}}
 	for _, c := range []struct {
 		name  string
 		setup sim.Setup
@@ -51,7 +50,7 @@ func TestIgnoredOrClippedInputsYieldNoGain(t *testing.T) {
 		// The stable plant's inputs move it by less than its noise, so its alarm may come late or not at all.
 		visible bool
 	}{{"laplacian", laplacian(), []int{150, 2000}, true}, {"stable", stable(), []int{150, 2000}, false}} {
-		for name, fault := range map[string]plantsim.Change{"ignored": {Ignore: 200}, "clipped": clip} {
+		for name, fault := range map[string]plantsim.Change{"ignored": ignored(200), "clipped": clipped(200)} {
 			for _, at := range c.at {
 				for _, r := range overSeeds(testenv.Size(2, 50), func(seed int) *run { return start(t, c.setup, seed).ticks(at).change(fault).ticks(2000) }) {
 					alarmed, allowed := false, 0.05
