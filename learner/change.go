@@ -21,7 +21,7 @@ const (
 	// changeMustLast is how many samples a changed plant must show before a gain
 	// is built on it, so that a passing fault, such as a stuck valve, yields none.
 	changeMustLast = 300
-	// materialSize is the least difference that counts in a model with lags; see differ.
+	// materialSize is the least difference that counts in a model with lags.
 	materialSize = 0.5
 	// longestBlock is the most rows that are compared with the older ones at once.
 	longestBlock = 2048
@@ -103,12 +103,20 @@ func (l *Learner) investigate() (decided bool) {
 	return true
 }
 
-// differ is Chow's test at a level. A model with lags only approximates the
-// plant, and its coefficients move a little with the controller and the
-// operating point, so there the difference must be large as well as certain.
+// differ is Chow's test at a level.
 func (l *Learner) differ(old, recent *arx.Factor, freeConstant bool, level float64) bool {
 	p, size := arx.SameModel(old, recent, freeConstant)
-	return p < level && size > materialSize*float64(min(1, l.m.Lags.Depth()))
+	return p < level && l.material(size, materialSize)
+}
+
+// material reports whether a difference is large enough to count. A model with lags only
+// approximates the plant, and its coefficients move a little with the controller and the
+// operating point. But on a plant that has been learned without lags, new ones more likely hide a fault.
+func (l *Learner) material(size, leastWithLags float64) bool {
+	if l.m.Lags.Depth() == 0 || l.running.Forecast != nil && l.running.Lags.Depth() == 0 {
+		return size > 0
+	}
+	return size > leastWithLags
 }
 
 // loaded gives the samples from first on a constant term of their own.

@@ -11,7 +11,7 @@ const (
 	// The latest rows are part of the model that they test, so the true level is lower still.
 	contradictionLevel = 1e-6
 	// contradictionSize is the least difference that counts in a model with lags. On healthy
-	// simulated plants their approximation leaves up to 0.22; see differ.
+	// simulated plants their approximation leaves up to 0.22.
 	contradictionSize = 0.25
 	// leastSpareRows beyond twice a model's size make a stretch long enough to test it.
 	leastSpareRows = 20
@@ -31,7 +31,7 @@ func (l *Learner) contradicted(length int64, level float64) bool {
 		return false
 	}
 	p, size := latest.Allows(l.Model().Theta)
-	return p < level && size > contradictionSize*float64(min(1, l.m.Lags.Depth()))
+	return p < level && l.material(size, contradictionSize)
 }
 
 // dropContradicted drops the older rows when the latest half or quarter contradicts the
@@ -42,6 +42,9 @@ func (l *Learner) dropContradicted() (dropped bool) {
 	m := &l.m
 	if l.Model() == nil || m.Settled || l.skimming && l.familiar {
 		return false
+	}
+	if m.LagsUntested || m.Blurred || m.LagsP < gate.FitLevel {
+		return false // such a model gives no gain, and its own faults would be blamed on the data
 	}
 	shortest, longest := l.stretches()
 	for _, length := range []int64{longest, longest / 2} {
