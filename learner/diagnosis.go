@@ -87,6 +87,9 @@ func (l *Learner) explainData(_ context.Context, d *Diagnosis) {
 	case m.Alarm.Onset != 0:
 		d.say(FindingCollecting, l.wait(), "The plant has left its model, and the learner is finding out whether that is a load or a change.")
 		return
+	case l.stuckSensor() != "" && (o.evidence == nil || m.LagsUntested):
+		d.say(FindingMisfit, "Check the sensor, and that it is within its range.", fmt.Sprintf("The signal %s keeps the very same value, so its samples are not learned from.", l.stuckSensor()))
+		return
 	case errors.As(o.err, &unexcited) && (l.offline || d.Samples > 2*shortestRound):
 		d.say(FindingNeedsProbing, l.probeMore(), fmt.Sprintf(
 			"The data cannot tell what the inputs do: %s does not vary independently of the other signals.", l.regressorName(unexcited.Column)))

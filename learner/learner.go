@@ -32,6 +32,8 @@ type Learner struct {
 	linked int        // unbroken samples in a row
 	clean  int        // the same, with no outlier among them
 
+	stillness []stillness // of each state
+
 	// What the controller last said.
 	running                 *controller.Gain
 	seeking, ready, waiting bool
@@ -67,7 +69,7 @@ func New(loop controller.Config, cfg Config, seed uint64) (*Learner, error) {
 	l.known, _ = cfg.Priors.known(l.base) // validated above
 	l.running, _ = loop.FirstGain()
 	l.seeking = loop.Learning != controller.LearningOff
-	l.saturation = make([]float64, l.base.Inputs)
+	l.saturation, l.stillness = make([]float64, l.base.Inputs), make([]stillness, l.base.Outputs)
 	l.m = memory{Window: newWindow(l.base), Since: 1, Probing: 1, Strength: make([]float64, l.base.Inputs), Dead: make([]bool, l.base.Inputs)}
 	lags := l.running.Lags
 	if cfg.Lags != nil {
@@ -106,6 +108,11 @@ func (l *Learner) Observe(rec *controller.Record) {
 	var marks mark
 	if follows && rec.Linked && !rec.Ignored {
 		marks = linked
+	}
+	for i, y := range rec.Y {
+		if l.stillness[i].add(y) {
+			marks = 0
+		}
 	}
 	m.Window.push(rec.Y, rec.Previous, rec.D, marks)
 	l.digest(marks)

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"strings"
 	"testing"
 
 	"gainkeeper/controller"
@@ -62,6 +63,18 @@ func TestFaultyRowsThatOnlyTheLatestDataExposes(t *testing.T) {
 	} {
 		if !passingFault(t, c.setup, c.seed, c.at, c.fault) {
 			t.Errorf("%s: the loop did not return to the optimum", name)
+		}
+	}
+}
+
+func TestAStuckSensorYieldsNoGain(t *testing.T) {
+	const at = 15
+	for _, ticks := range []int{110, 170} {
+		stuck := plantsim.Change{Sensor: &plantsim.SensorFault{Signal: 1, Ticks: ticks}}
+		overSeeds(testenv.Size(15, 300), func(seed int) bool { return passingFault(t, laplacian(), 9000+seed, at, stuck) })
+		r := start(t, laplacian(), 1).ticks(at).change(stuck).ticks(ticks)
+		if d := r.Learner.Diagnose(t.Context()); !strings.Contains(d.Sentence, "x1 keeps the very same value") {
+			t.Errorf("the diagnosis does not name the sensor: %+v", d)
 		}
 	}
 }
