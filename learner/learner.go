@@ -109,10 +109,8 @@ func (l *Learner) Observe(rec *controller.Record) {
 	if follows && rec.Linked && !rec.Ignored {
 		marks = linked
 	}
-	for i, y := range rec.Y {
-		if l.stillness[i].add(y) {
-			marks = 0
-		}
+	if l.screenStuck(rec.Y) {
+		marks = 0
 	}
 	m.Window.push(rec.Y, rec.Previous, rec.D, marks)
 	l.digest(marks)

@@ -18,18 +18,32 @@ type stillness struct {
 	stuck            bool
 }
 
-// add takes a reading, and reports whether it or the one before is stuck.
-func (s *stillness) add(v float64) (affected bool) {
+func (s *stillness) add(v float64) {
 	if v != s.last {
-		affected = s.stuck
 		*s = stillness{last: v, repeats: s.repeats + s.run, changes: s.changes + 1}
-		return affected
+		return
 	}
 	s.run++
 	// Laplace's rule gives the chance of one repeat.
 	chance := float64(s.repeats+1) / float64(s.repeats+s.changes+2)
 	s.stuck = s.stuck || s.changes >= leastChanges && math.Pow(chance, float64(s.run)) < stuckLevel
-	return s.stuck
+}
+
+// screenStuck reports whether a state is stuck in this sample or the one before. The
+// repeats that it took to tell are unlinked too, so that a rebuild leaves them out.
+func (l *Learner) screenStuck(y []float64) (affected bool) {
+	w := &l.m.Window
+	for i, v := range y {
+		s := &l.stillness[i]
+		was := s.stuck
+		if s.add(v); s.stuck && !was {
+			for sample := max(w.oldest(), w.Last-int64(s.run)+2); sample <= w.Last; sample++ {
+				*w.mark(sample) &^= linked
+			}
+		}
+		affected = affected || was || s.stuck
+	}
+	return affected
 }
 
 // stuckSensor names a state whose reading is stuck, or returns "".
