@@ -11,7 +11,7 @@ const (
 	// The latest rows are part of the model that they test, so the true level is lower still.
 	contradictionLevel = 1e-6
 	// contradictionSize is the least difference that counts in a model with lags. On healthy
-	// simulated plants their approximation leaves up to 0.22.
+	// simulated plants, over some hundreds of rows, their approximation leaves up to 0.22.
 	contradictionSize = 0.25
 	// leastSpareRows beyond twice a model's size make a stretch long enough to test it.
 	leastSpareRows = 20

@@ -50,7 +50,7 @@ func TestAPassingFaultLeavesNoBadGain(t *testing.T) {
 	}
 }
 
-// Such runs are one in thousands.
+// Such runs are too rare for the quick test's few seeds to meet one.
 func TestFaultyRowsThatOnlyTheLatestDataExposes(t *testing.T) {
 	for name, c := range map[string]struct {
 		setup    sim.Setup
